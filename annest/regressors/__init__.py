@@ -1,0 +1,1 @@
+"""The five regressors: thin estimators that validate, scale, solve and store."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(scope="session")
+def data_home():
+    """The folder that holds the public data sets."""
+    folder = os.environ.get("ANNEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the public data: set ANNEST_DATA to a folder that holds it")
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")
