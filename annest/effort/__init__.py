@@ -1,0 +1,1 @@
+"""Effort estimation from a table of past projects."""
