@@ -1,3 +1,7 @@
 """Small neural and kernel regressors for scikit-learn."""
 
+from annest.regressors import ELMRegressor, GRNNRegressor
+
 __version__ = "0.1.0"
+
+__all__ = ["ELMRegressor", "GRNNRegressor"]

@@ -1,0 +1,111 @@
+"""Bandwidths for a Gaussian-weighted mean, by leave-one-out error and its exact gradient.
+
+With z the rows in bandwidths, p_ij the share of row j in the leave-one-out mean m_i of row i, and
+θ_k the logarithm of bandwidth k,
+
+    ∂m_i/∂θ_k = Σ_j p_ij (y_j - m_i) (z_ik - z_jk)².
+
+Expanding the square turns the sum into matrix products, so the gradient in all the bandwidths
+costs less than the error itself.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from annest._solvers.blocks import row_blocks
+from annest._solvers.kernel_mean import exponentiate, exponents, make_keys, with_ones
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats, Ints
+
+#: Bandwidths stay between these, in standard deviations: nearest neighbour, and input ignored.
+NARROWEST, WIDEST = 1e-4, 1e3
+
+# At most this many rows are left out in turn, and predicted from at most this many.
+_MAX_LEFT_OUT, _MAX_ROWS = 2_000, 10_000
+# The same for the search for one common bandwidth, when that is only the starting point.
+_ROUGH_LEFT_OUT = 250
+# Up to this many pairs, float64 is cheap enough, and keeps the search repeatable to rounding.
+_FEW_PAIRS = 600**2
+# The prior standard deviation of a log bandwidth about their mean.
+_PRIOR_SPREAD = 1.0
+# An error below this share of the target's variance is as good as none.
+_NO_ERROR = 1e-10
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """The weighted mean squared error of predicting each of the rows ``left_out`` from the rest."""
+
+    X: Floats
+    Y: Floats
+    weight: Floats
+    left_out: Ints
+
+    def error(self, log_bandwidth: Floats) -> tuple[float, Floats]:
+        """Return the error, summed over outputs, and its gradient."""
+        dtype = np.float64 if len(self.X) ** 2 <= _FEW_PAIRS else np.float32
+        Z = self.X * np.exp(-log_bandwidth)
+        keys, queries = make_keys(Z, self.weight), with_ones(Z[self.left_out])
+        values = with_ones(self.Y).astype(dtype)
+        powers = np.hstack([Z, Z**2]).astype(dtype)
+        share = self.weight[self.left_out] / self.weight[self.left_out].sum()
+        squares, pulls = np.empty(len(queries)), np.empty((len(queries), powers.shape[1]))
+        for block in row_blocks(len(queries), len(Z), max(2**16, 16 * len(Z))):
+            own = self.left_out[block]
+            tile = exponents(queries[block], keys, own)
+            tile = exponentiate(tile, tile.max(axis=1), dtype)
+            sums = tile @ values
+            means = sums[:, :-1] / sums[:, -1:]
+            miss = means - self.Y[own]
+            squares[block] = np.einsum("ij,ij->i", miss, miss)
+            # The tile becomes p_ij miss_i·(y_j - m_i), whose rows sum to zero: z_ik² drops out.
+            lever = np.column_stack([miss, -np.einsum("ij,ij->i", miss, means)]) / sums[:, -1:]
+            tile *= lever.astype(dtype) @ values.T
+            pulls[block] = tile @ powers
+        linear, quadratic = np.hsplit(pulls, 2)
+        return float(share @ squares), 2 * share @ (quadratic - 2 * queries[:, :-1] * linear)
+
+
+def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) -> Floats:
+    """Return a bandwidth per column of X. X and Y are centred, with a spread of about one."""
+    n_rows, n_features = X.shape
+    kept = spread_rows(n_rows, _MAX_ROWS)
+    sample = X[kept], Y[kept], weight[kept]
+    rough = LeaveOneOut(*sample, spread_rows(len(kept), _ROUGH_LEFT_OUT))
+    problem = LeaveOneOut(*sample, spread_rows(len(kept), _MAX_LEFT_OUT))
+
+    with np.errstate(under="ignore"):
+        log_bandwidth = _descend(problem, _scan(rough, 1 if isotropic else n_features))
+    bandwidth = np.broadcast_to(np.exp(log_bandwidth), n_features)
+    # The best bandwidth shrinks as n^(-1/(4 + d)) in d dimensions; one that is wider than its
+    # column counts for less than a dimension, and has no reason to shrink.
+    active = 1 / (1 + bandwidth**2)
+    rate = (active.mean() if isotropic else active) / (4 + active.sum())
+    return bandwidth * (len(kept) / n_rows) ** rate
+
+
+def _scan(problem: LeaveOneOut, size: int) -> Floats:
+    """Return the best common log bandwidth on a coarse grid, ``size`` times over."""
+    grid = 0.5 * np.log(problem.X.shape[1]) + np.log(2) * np.arange(1, -7, -1)
+    errors = np.array([problem.error(np.array([point]))[0] for point in grid])
+    # The error is flat where only the nearest row counts; of equals, the widest has a slope.
+    return np.full(size, grid[np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)])
+
+
+def _descend(problem: LeaveOneOut, start: Floats) -> Floats:
+    """Minimise the log error, plus a prior that holds the bandwidths together on few rows."""
+    pull = 1 / (_PRIOR_SPREAD**2 * len(problem.left_out))
+
+    def objective(log_bandwidth: Floats) -> tuple[float, Floats]:
+        error, gradient = problem.error(log_bandwidth)
+        error += _NO_ERROR
+        gradient = gradient.reshape(len(start), -1).sum(axis=1)
+        apart = log_bandwidth - log_bandwidth.mean()
+        return np.log(error) + pull * apart @ apart, gradient / error + 2 * pull * apart
+
+    bounds = [(np.log(NARROWEST), np.log(WIDEST))] * len(start)
+    options = {"maxfun": 60, "ftol": 1e-4, "gtol": 1e-3}
+    found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
+    return found

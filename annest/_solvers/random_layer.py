@@ -1,0 +1,80 @@
+"""The random hidden layer of an extreme learning machine, and the sums that train its output."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from annest._solvers.blocks import row_blocks
+from annest._solvers.ridge import Moments
+from annest._types import Floats
+
+# Rows to a symmetric product: enough to hide the cost of adding it to the total.
+_BLOCK_ROWS = 4096
+
+
+def _logistic(z: Floats) -> Floats:
+    # Through exp, which numpy has vectorised on more processors than tanh.
+    with np.errstate(over="ignore", under="ignore"):
+        np.exp(np.negative(z, out=z), out=z)
+        z += 1
+        return np.divide(1, z, out=z)
+
+
+def _tanh(z: Floats) -> Floats:
+    with np.errstate(over="ignore", under="ignore"):
+        np.exp(np.multiply(z, -2, out=z), out=z)
+        z += 1
+        return np.subtract(np.divide(2, z, out=z), 1, out=z)
+
+
+#: Each overwrites its argument.
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "logistic": _logistic,
+    "tanh": _tanh,
+    "relu": lambda z: np.maximum(z, 0, out=z),
+    "sine": lambda z: np.sin(z, out=z),
+    "threshold": lambda z: np.greater(z, 0, out=z),
+}
+
+
+def scaled_layer(draws: Floats, scale: float, relevance: Floats) -> Floats:
+    """Turn standard normal ``draws`` into weights, with a column per unit and the biases last.
+
+    On standardised inputs, the weighted sum of a unit then has a spread of about ``scale``. The
+    biases spread the units' transitions across the data, and stay away from zero as the scale
+    shrinks: odd units without a bias cannot make an even function.
+    """
+    spread = np.append(scale * relevance / np.sqrt(len(relevance)), np.hypot(scale, 1.0))
+    return draws * spread[:, None]
+
+
+def link_gain(layer: Floats) -> float:
+    """Return the factor on the inputs that go straight to the output.
+
+    It gives them about the joint variance of the hidden units, so that one penalty suits both.
+    """
+    return float(np.sqrt(0.25 * layer.shape[1] / (len(layer) - 1)))
+
+
+def layer_moments(X: Floats, Y: Floats, weight: Floats, layer: Floats, activation: str) -> Moments:
+    """Sum up the rows ``[hidden units, inputs, targets]``, in the precision of X."""
+    n_features, n_hidden = X.shape[1], layer.shape[1]
+    n_columns, gain = n_hidden + n_features + Y.shape[1], link_gain(layer)
+    units = np.ascontiguousarray(layer.T, dtype=X.dtype)
+    # A row per column of the design, so that the hidden units lie together in memory.
+    buffer = np.empty(n_columns * min(len(X), _BLOCK_ROWS), dtype=X.dtype)
+
+    def block_moments(rows: slice) -> Moments:
+        inputs = np.ones((n_features + 1, rows.stop - rows.start), dtype=X.dtype)
+        inputs[:-1] = X[rows].T
+        design = buffer[: n_columns * inputs.shape[1]].reshape(n_columns, -1)
+        np.matmul(units, inputs, out=design[:n_hidden])
+        for tile in row_blocks(n_hidden, inputs.shape[1], 2**15):
+            ACTIVATIONS[activation](design[tile])
+        design[n_hidden : n_hidden + n_features] = gain * inputs[:-1]
+        design[n_hidden + n_features :] = Y[rows].T
+        return Moments.of(design.T, weight[rows])
+
+    return reduce(add, map(block_moments, row_blocks(len(X), 1, _BLOCK_ROWS)))

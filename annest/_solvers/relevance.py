@@ -1,0 +1,82 @@
+"""A length scale per input, from the evidence of a Gaussian process on a few hundred rows.
+
+Networks of Gaussian or random units tend to a Gaussian process as they widen, so its length scales
+tell them which inputs matter. With C = K + noise, K the Gaussian kernel, and the signal's variance
+at its best value, minus twice the log evidence of one output y is
+
+    n log(yᵀC⁻¹y) + log det C,
+
+and its derivative is the sum of ``(C⁻¹ - n aaᵀ / yᵀa) ∘ ∂C``, where a = C⁻¹y.
+"""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+from scipy.optimize import minimize
+
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats
+
+MAX_ROWS = 500
+# The prior standard deviation of a log length about their mean.
+_PRIOR_SPREAD = 1.0
+_LENGTHS = (1e-2, 1e3)
+_NOISES = (1e-7, 1e2)
+
+
+def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
+    """Return a length for each column of X, whose columns are centred, with a spread of one."""
+    kept = spread_rows(len(X), MAX_ROWS)
+    X, Y, weight = X[kept].astype(np.float64), Y[kept], weight[kept] / weight[kept].mean()
+    Y = Y[:, np.ptp(Y, axis=0) > 0]
+    n_features = X.shape[1]
+    if not Y.size:
+        return np.full(n_features, np.sqrt(n_features))
+    Y = Y - weight @ Y / len(Y)
+    Y /= np.abs(Y).max(axis=0)
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        value, gradient = surprise(point, X, Y, weight)
+        apart = (point[:-1] - point[:-1].mean()) / _PRIOR_SPREAD
+        gradient[:-1] += 2 * apart / _PRIOR_SPREAD
+        return (value + apart @ apart) / len(X), gradient / len(X)
+
+    start = np.log([*[np.sqrt(n_features)] * n_features, 0.1])
+    bounds = np.log([*[_LENGTHS] * n_features, _NOISES])
+    options = {"maxfun": 30, "ftol": 1e-3, "gtol": 1e-3}
+    with np.errstate(under="ignore"):
+        found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
+    return np.exp(found[:-1])
+
+
+def surprise(point: Floats, X: Floats, Y: Floats, weight: Floats) -> tuple[float, Floats]:
+    """Return minus twice the log evidence per output, and its gradient.
+
+    ``point`` holds the logarithms of the lengths and of the noise's variance over the signal's.
+    All products go through scipy's BLAS, as the inverse must: taking turns with numpy's thread
+    pool is several times slower.
+    """
+    n_rows, n_outputs = Y.shape
+    Z, noise = X * np.exp(-point[:-1]), np.exp(point[-1]) / np.maximum(weight, 1e-12)
+    half = 0.5 * np.einsum("ij,ij->i", Z, Z)
+    kernel = blas.dgemm(1.0, Z, Z, trans_b=True)
+    kernel -= half
+    kernel -= half[:, None]
+    np.exp(kernel.clip(-60, 0, out=kernel), out=kernel)
+
+    covariance = kernel.copy(order="F")
+    covariance[np.diag_indices(n_rows)] += noise
+    factor, failed = lapack.dpotrf(covariance, lower=True, overwrite_a=True)
+    if failed:
+        return np.inf, np.zeros_like(point)
+    solved = lapack.dpotrs(factor, Y, lower=True)[0]
+    misfit = np.einsum("ij,ij->j", Y, solved)
+    value = n_rows * np.log(misfit).mean() + 2 * np.log(factor.diagonal()).sum()
+
+    # From here on, only lower triangles are filled.
+    slope = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    slope = blas.dsyrk(-n_rows / n_outputs, solved / np.sqrt(misfit), 1.0, slope, lower=True)
+    by_noise = slope.diagonal() @ noise
+    slope *= kernel
+    sums = blas.dsymm(1.0, slope, np.column_stack([Z, np.ones(n_rows)]), lower=True)
+    by_length = 2 * np.einsum("ij,ij->j", Z, Z * sums[:, -1:] - sums[:, :-1])
+    return float(value), np.append(by_length, by_noise)

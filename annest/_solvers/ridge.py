@@ -1,0 +1,142 @@
+"""Ridge regression from sums that add up, with the penalty chosen in closed form.
+
+Let λ be the eigenvalues of the centred design's Gram matrix, and e the squared length of the
+targets along each matching direction. With s = α / (λ + α), a penalty α leaves
+
+    residual = (what no direction explains) + Σ s² e,    degrees of freedom = Σ (1 - s),
+
+so one eigendecomposition scores every α by generalised cross-validation.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_solve
+
+from annest._types import Floats
+
+# Plain generalised cross-validation now and then picks a near-interpolating fit. Counting each
+# degree of freedom 1.4 times is the usual cure, from the smoothing-spline literature.
+_FREEDOM_COST = 1.4
+# The penalties tried, as shares of the largest eigenvalue: eight to a decade.
+_PENALTIES = np.logspace(4, -15, 153)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that ridge regression needs of some weighted rows ``[design, targets]``.
+
+    Attributes
+    ----------
+    n_rows : int
+    weight : float
+        The sum of the rows' weights.
+    mean : ndarray of shape (n_columns,)
+    matrix : ndarray of shape (n, n_columns)
+        The scatter about the mean. While rows are fewer than columns, it is instead a root R of
+        the scatter RᵀR, which is smaller, and quicker to solve with.
+    epsilon : float
+        The relative precision of the sums.
+    """
+
+    n_rows: int
+    weight: float
+    mean: Floats
+    matrix: Floats
+    epsilon: float
+
+    @classmethod
+    def of(cls, rows: Floats, weight: Floats) -> "Moments":
+        """Sum up ``rows``, overwriting them."""
+        total, unit = float(weight.sum()), float(weight.max())
+        mean = (weight / total).astype(rows.dtype) @ rows
+        rows -= mean
+        if weight.min() < unit:
+            rows *= np.sqrt(weight / unit).astype(rows.dtype)[:, None]
+        matrix, power = (rows, 0.5) if len(rows) < rows.shape[1] else (rows.T @ rows, 1.0)
+        matrix = np.multiply(matrix, unit**power, dtype=np.float64)
+        epsilon = float(np.finfo(rows.dtype).eps)
+        return cls(len(rows), total, mean.astype(np.float64), matrix, epsilon)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        weight, gap = self.weight + other.weight, other.mean - self.mean
+        between = gap * np.sqrt(self.weight / weight * other.weight)
+        if len(self.matrix) + len(other.matrix) + 1 < len(gap):
+            matrix = np.vstack([self.matrix, other.matrix, between])
+        else:
+            matrix = np.outer(between, between)
+            matrix += self.scatter
+            matrix += other.scatter
+        mean = self.mean + gap * (other.weight / weight)
+        epsilon = max(self.epsilon, other.epsilon)
+        return Moments(self.n_rows + other.n_rows, weight, mean, matrix, epsilon)
+
+    @property
+    def is_root(self) -> bool:
+        """Whether `matrix` is a root of the scatter."""
+        return len(self.matrix) < len(self.mean)
+
+    @property
+    def scatter(self) -> Floats:
+        """The weighted sums of products about the mean."""
+        return self.matrix.T @ self.matrix if self.is_root else self.matrix
+
+
+class Ridge(NamedTuple):
+    """A solution. ``score`` is the log of its cross-validated error; NaN for a given penalty."""
+
+    coef: Floats
+    intercept: Floats
+    alpha: float
+    score: float
+
+
+def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) -> Ridge:
+    """Regress the last ``n_outputs`` columns on the rest; choose the penalty if it is None."""
+    design, targets = moments.matrix[:, :-n_outputs], moments.matrix[:, -n_outputs:]
+    if moments.is_root:
+        gram, right, total = design @ design.T, targets, np.sum(targets**2, axis=0)
+    else:
+        gram, right, total = (
+            design[:-n_outputs],
+            targets[:-n_outputs],
+            targets[-n_outputs:].diagonal(),
+        )
+
+    # Eigenvalues below this are rounding errors.
+    rounding = moments.epsilon * np.trace(gram) + np.finfo(np.float64).tiny ** 0.5
+    score = np.nan
+    if alpha is not None and alpha > 10 * rounding:
+        factor = np.linalg.cholesky(gram + alpha * np.eye(len(gram)))
+        solution = cho_solve((factor.T, False), right, check_finite=False)
+    else:
+        values, vectors = np.linalg.eigh(gram)
+        values, vectors = values[values > rounding], vectors[:, values > rounding]
+        along = vectors.T @ right
+        if alpha is None:
+            energy = along**2 if moments.is_root else along**2 / values[:, None]
+            alpha, score = _best_penalty(values, energy, total, moments.n_rows, rounding)
+        solution = vectors @ (along / (values + alpha)[:, None])
+
+    coef = design.T @ solution if moments.is_root else solution
+    intercept = moments.mean[-n_outputs:] - moments.mean[:-n_outputs] @ coef
+    return Ridge(coef, intercept, alpha, score)
+
+
+def _best_penalty(
+    values: Floats, energy: Floats, total: Floats, n_rows: int, rounding: float
+) -> tuple[float, float]:
+    """Return the penalty of least generalised cross-validation error, and the log of that."""
+    if not (len(values) and total.any()):
+        return 1.0, 0.0
+    penalties = values[-1] * _PENALTIES
+    penalties = penalties[penalties > rounding]
+    shrink = penalties[:, None] / (values + penalties[:, None])
+    # As shares of each output's own variance, and averaged in logs, units do not matter.
+    energy = energy[:, total > 0] / total[total > 0]
+    residual = np.maximum(1 - energy.sum(axis=0), 0) + shrink**2 @ energy + 1e-12
+    left = 1 - _FREEDOM_COST * (1 - shrink).sum(axis=1) / (n_rows - 1)
+    scores = np.log(residual).mean(axis=1) - 2 * np.log(np.maximum(left, 1e-100))
+    best = np.argmin(scores)
+    return float(penalties[best]), float(scores[best])

@@ -1,0 +1,48 @@
+"""What the kernel and random-feature regressors need to know about their input columns."""
+
+from typing import Any
+
+import numpy as np
+
+from annest._checks import check_number
+from annest._solvers.distinct import Rows
+from annest._solvers.relevance import MAX_ROWS, length_scales
+from annest._solvers.scaling import standard_scaling
+from annest._solvers.subsample import spread_rows
+from annest._types import Bools, Floats
+
+# Values that differ by less than this share of their size differ by rounding alone.
+_ROUNDING = 16 * np.finfo(np.float64).eps
+
+
+def varying_columns(X: Floats, mean: Floats, scale: Floats) -> Bools:
+    """Tell which columns of X, already scaled by ``mean`` and ``scale``, are not constant."""
+    tolerance = _ROUNDING * np.abs(mean / scale + X[0])
+    # The two ends of the table settle nearly every column.
+    varying = np.abs(X[-1] - X[0]) > tolerance
+    unsure = np.flatnonzero(~varying)
+    varying[unsure] = np.ptp(X[:, unsure], axis=0) > tolerance[unsure]
+    return varying
+
+
+def check_per_feature(name: str, value: Any, n_features: int, **bounds: float) -> Floats:
+    """Return one number per feature from a number or a sequence; see `check_number`."""
+    if np.ndim(value) == 0:
+        return np.full(n_features, check_number(name, np.asarray(value).item(), **bounds))
+    if len(value) != n_features:
+        raise ValueError(f"{name} has {len(value)} values, but X has {n_features} features.")
+    return np.array([check_number(f"{name}[{i}]", v, **bounds) for i, v in enumerate(value)])
+
+
+def learn_relevance(rows: Rows, varying: Bools) -> tuple[Floats, float]:
+    """Return a factor per column, with a mean square of one, and a length scale to go with them."""
+    relevance = np.ones(len(varying))
+    if not varying.any():
+        return relevance, 1.0
+    kept = spread_rows(len(rows.X), MAX_ROWS)
+    X, weight = rows.X[np.ix_(kept, varying)], rows.weight[kept]
+    mean, spread = (part[varying] for part in standard_scaling(rows.X, rows.weight))
+    inverse = 1 / (spread * length_scales((X - mean) / spread, rows.Y[kept], weight))
+    length = 1 / np.sqrt(np.mean(inverse**2))
+    relevance[varying] = inverse * length
+    return relevance, float(length)

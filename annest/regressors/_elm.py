@@ -1,0 +1,280 @@
+"""The extreme learning machine."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from annest._checks import check_integer, check_memory, check_number, check_option, is_auto
+from annest._solvers.blocks import row_blocks
+from annest._solvers.distinct import Rows, distinct_rows
+from annest._solvers.ladder import climb
+from annest._solvers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
+from annest._solvers.ridge import Moments, solve_ridge
+from annest._solvers.scaling import standard_scaling
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats, Seed
+from annest.regressors._base import ScaledRegressor
+from annest.regressors._columns import check_per_feature, learn_relevance, varying_columns
+
+# With the penalty chosen well, more units never hurt: only their cost bounds the automatic width.
+_WIDTHS = (300, 1000)
+# The weight scale is chosen on at most this many rows and units.
+_SEARCH_ROWS, _SEARCH_WIDTH = 4096, 400
+# Below this many hidden activations, float32 input is worked on in float64.
+_SMALL = 2**22
+
+
+class ELMRegressor(ScaledRegressor):
+    """Extreme learning machine: a random hidden layer, and output weights by ridge regression.
+
+    The inputs also go straight to the output, so a linear trend costs no hidden units.
+
+    Parameters
+    ----------
+    n_hidden : int or "auto", default="auto"
+        The number of hidden units. ``"auto"`` takes one per distinct row, from 300 to 1,000.
+    activation : {"tanh", "logistic", "relu", "sine", "threshold"}, default="tanh"
+        The hidden units' function. ``"threshold"`` is 1 above zero, and 0 otherwise.
+    alpha : float or "auto", default="auto"
+        The ridge penalty on the output weights. ``"auto"`` minimises the generalised
+        cross-validation error over all rows seen.
+    weight_scale : float or "auto", default="auto"
+        The spread of a hidden unit's weighted sum over standardised inputs: small is smooth.
+        ``"auto"`` chooses it by generalised cross-validation.
+    relevance : "auto", float or array-like of shape (n_features,), default="auto"
+        A factor on each input's hidden weights. ``"auto"`` learns the factors along with an
+        automatic ``weight_scale``, and is 1 for a given one.
+    scale : bool, default=True
+        Whether to standardise X and y.
+    random_state : int, RandomState or None, default=None
+        Seeds the hidden layer.
+
+    Attributes
+    ----------
+    n_hidden_ : int
+        The number of hidden units.
+    alpha_ : float
+        The penalty in use.
+    weight_scale_ : float
+        The weight scale in use.
+    relevance_ : ndarray of shape (n_features,)
+        The factors in use. Learned ones have a mean square of one.
+    hidden_coef_ : ndarray of shape (n_features, n_hidden)
+        The hidden layer's weights, on scaled inputs.
+    hidden_intercept_ : ndarray of shape (n_hidden,)
+        Its biases.
+    output_coef_ : ndarray of shape (n_hidden, n_outputs)
+        The weights from the hidden units to the scaled outputs.
+    linear_coef_ : ndarray of shape (n_features, n_outputs)
+        The weights from the scaled inputs to the scaled outputs.
+    output_intercept_ : ndarray of shape (n_outputs,)
+        The outputs' biases.
+    x_mean_, x_scale_ : ndarray of shape (n_features,)
+        The scaling of X.
+    y_mean_, y_scale_ : ndarray of shape (n_outputs,)
+        The scaling of y.
+    n_outputs_ : int
+        The number of outputs.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The names of the features, if X had them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from annest import ELMRegressor
+    >>> X = np.linspace(0, 6, 100)[:, None]
+    >>> model = ELMRegressor(random_state=0).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2]]).round(2)
+    array([1.])
+    """
+
+    _dtypes = (np.float64, np.float32)
+
+    def __init__(
+        self,
+        n_hidden: int | str = "auto",
+        *,
+        activation: str = "tanh",
+        alpha: float | str = "auto",
+        weight_scale: float | str = "auto",
+        relevance: str | ArrayLike = "auto",
+        scale: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.activation = activation
+        self.alpha = alpha
+        self.weight_scale = weight_scale
+        self.relevance = relevance
+        self.scale = scale
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Draw the hidden layer and solve for the output weights.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The inputs.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. Whole numbers equal repeated rows.
+
+        Returns
+        -------
+        self : ELMRegressor
+            The fitted model.
+        """
+        check_option("activation", self.activation, ACTIVATIONS)
+        alpha = self._penalty()
+        rows = distinct_rows(*self._validated(X, y, sample_weight))
+        self.n_hidden_ = self._width(*rows.X.shape)
+        rows = self._in_working_precision(rows)
+        self._learn_scaling(rows)
+        self._scale_in_place(rows)
+
+        self._first_row = rows.X[0].astype(np.float64)
+        self._varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        self._activation = self.activation
+        self._layer = self._hidden_layer(rows)
+        self._solve(self._moments(rows), alpha)
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from one more batch, exactly as if all rows had come at once.
+
+        The first batch fixes the scaling and the hidden layer, so it should be a fair sample.
+        Memory does not grow with the number of batches.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The inputs.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. Whole numbers equal repeated rows.
+
+        Returns
+        -------
+        self : ELMRegressor
+            The updated model.
+        """
+        if not hasattr(self, "_sums"):
+            return self.fit(X, y, sample_weight)
+        alpha = self._penalty()
+        rows = distinct_rows(*self._validated(X, y, sample_weight, reset=False))
+        rows = self._in_working_precision(rows)
+        self._wake_columns(rows)
+        self._scale_in_place(rows)
+        self._solve(Moments(**self._sums) + self._moments(rows), alpha)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Predict the target for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+            The inputs.
+
+        Returns
+        -------
+        y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The predictions.
+        """
+        queries = self._scaled_queries(X)
+        activate = ACTIVATIONS[self._activation]
+        Y = queries @ self.linear_coef_ + self.output_intercept_
+        for rows in row_blocks(len(queries), min(self.n_hidden_, 1024), 2**15):
+            hidden = queries[rows] @ self.hidden_coef_
+            hidden += self.hidden_intercept_
+            Y[rows] += activate(hidden) @ self.output_coef_
+        return self._unscaled(Y)
+
+    def _penalty(self) -> float | None:
+        return None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
+
+    def _width(self, n_rows: int, n_features: int) -> int:
+        if is_auto(self.n_hidden):
+            return int(np.clip(n_rows, *_WIDTHS))
+        return check_integer("n_hidden", self.n_hidden)
+
+    def _in_working_precision(self, rows: Rows) -> Rows:
+        """Keep float32 only where it saves time; refuse a problem that is too large."""
+        n_rows, n_features = rows.X.shape
+        n_columns = self.n_hidden_ + n_features + self.n_outputs_
+        n_seen = n_rows + (self._sums["n_rows"] if hasattr(self, "_sums") else 0)
+        check_memory(
+            8 * (5 * n_columns * min(n_seen, n_columns) + 3 * n_features * self.n_hidden_),
+            f"{self.n_hidden_:,} hidden units on {n_seen:,} rows of {n_features:,} features",
+            "Lower n_hidden, or use fewer features.",
+        )
+        if n_rows * self.n_hidden_ >= _SMALL:
+            return rows
+        return Rows(rows.X.astype(np.float64, copy=False), rows.Y, rows.weight, rows.position)
+
+    def _hidden_layer(self, rows: Rows) -> Floats:
+        """Draw the weights, with the biases last, and settle their scale."""
+        n_features = rows.X.shape[1]
+        rng = check_random_state(self.random_state)
+        draws = rng.standard_normal((self.n_hidden_, n_features + 1)).T
+        start = 1.0
+        if not is_auto(self.relevance):
+            self.relevance_ = check_per_feature("relevance", self.relevance, n_features, at_least=0)
+        elif is_auto(self.weight_scale):
+            self.relevance_, length = learn_relevance(rows, self._varying)
+            start = np.sqrt(n_features) / length
+        else:
+            self.relevance_ = np.ones(n_features)
+
+        if is_auto(self.weight_scale):
+            kept = spread_rows(len(rows.X), _SEARCH_ROWS)
+            sample = rows.X[kept].astype(np.float64), rows.Y[kept], rows.weight[kept]
+
+            def score(scale: float) -> float:
+                layer = scaled_layer(draws[:, :_SEARCH_WIDTH], scale, self.relevance_)
+                moments = layer_moments(*sample, layer, self.activation)
+                return solve_ridge(moments, self.n_outputs_).score
+
+            self.weight_scale_ = float(climb(score, start, 2.0, max_steps=5))
+        else:
+            self.weight_scale_ = check_number("weight_scale", self.weight_scale, above=0)
+        return scaled_layer(draws, self.weight_scale_, self.relevance_)
+
+    def _wake_columns(self, rows: Rows) -> None:
+        """Note the columns that vary for the first time, and give them the scale they lacked.
+
+        Every earlier row is zero in such a column whatever its scale, so the sums stay true.
+        """
+        asleep = np.flatnonzero(~self._varying)
+        mean, scale = self.x_mean_[asleep], self.x_scale_[asleep]
+        X = np.vstack([self._first_row[asleep], (rows.X[:, asleep] - mean) / scale])
+        woken = varying_columns(X, mean, scale)
+        self._varying[asleep[woken]] = True
+        if self.scale and woken.any():
+            offset, spread = standard_scaling(X[1:, woken], rows.weight)
+            self.x_scale_[asleep[woken]] = np.hypot(offset, spread * (np.ptp(X[1:, woken], 0) > 0))
+
+    def _moments(self, rows: Rows) -> Moments:
+        return layer_moments(rows.X, rows.Y, rows.weight, self._layer, self._activation)
+
+    def _solve(self, moments: Moments, alpha: float | None) -> None:
+        ridge = solve_ridge(moments, self.n_outputs_, alpha)
+        self._sums = vars(moments)
+        self.alpha_ = ridge.alpha
+        self.output_coef_, linear = np.vsplit(ridge.coef, [self.n_hidden_])
+        # Nothing is known of a column that never varied, so it is held at the value it had.
+        weights, held = self._layer[:-1], self._first_row * ~self._varying
+        linear = linear * link_gain(self._layer)
+        self.hidden_coef_ = np.ascontiguousarray(weights * self._varying[:, None])
+        self.hidden_intercept_ = self._layer[-1] + held @ weights
+        self.linear_coef_ = linear * self._varying[:, None]
+        self.output_intercept_ = ridge.intercept + held @ linear

@@ -1,0 +1,240 @@
+"""The general regression neural network."""
+
+from functools import cached_property
+from typing import Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from annest._checks import check_integer, check_option
+from annest._solvers.bandwidth import WIDEST, choose_bandwidths
+from annest._solvers.distinct import Rows
+from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys
+from annest._solvers.scaling import standard_scaling
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats, Ints
+from annest.regressors._base import ScaledRegressor
+from annest.regressors._columns import check_per_feature, varying_columns
+
+# The rows whose leave-one-out errors calibrate `return_std`: enough for about 5%.
+_N_PROBES = 256
+# Distances are capped at this many bandwidths, so that their squares stay finite.
+_FARTHEST = 1e100
+
+
+class GRNNRegressor(ScaledRegressor):
+    """General regression neural network: a Gaussian-weighted mean of the training targets.
+
+    A training row at distance d from the query, on scaled inputs, counts ``exp(-d² / 2σ²)``.
+    Predictions never leave the range of the targets; far from the data they are the nearest row's.
+
+    Parameters
+    ----------
+    bandwidth : {"auto", "isotropic"}, float or array-like of shape (n_features,), default="auto"
+        σ, on scaled inputs. ``"auto"`` chooses one per feature by leave-one-out error, and
+        ``"isotropic"`` one for all. MATLAB's ``newgrnn(P, T, spread)`` is
+        ``bandwidth=0.84932 * spread, scale=False``.
+    scale : bool, default=True
+        Whether to standardise X and y.
+
+    Attributes
+    ----------
+    bandwidth_ : ndarray of shape (n_features,)
+        The bandwidths in use. Times ``x_scale_``, they are in the units of X.
+    feature_importances_ : ndarray of shape (n_features,)
+        How sharply the kernel tells rows apart along each feature, as shares that sum to one.
+    loo_predictions_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        Each training row's prediction from all the others, its own copies left out too. Computed
+        on first use, since it costs as much as predicting for the whole training set.
+    x_mean_, x_scale_ : ndarray of shape (n_features,)
+        The scaling of X.
+    y_mean_, y_scale_ : ndarray of shape (n_outputs,)
+        The scaling of y.
+    n_outputs_ : int
+        The number of outputs.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The names of the features, if X had them.
+
+    Examples
+    --------
+    >>> from annest import GRNNRegressor
+    >>> model = GRNNRegressor(bandwidth=0.4).fit([[0], [1]], [10, 20])
+    >>> model.predict([[0.5], [100]]).round(3)
+    array([15., 20.])
+    """
+
+    def __init__(self, bandwidth: str | ArrayLike = "auto", *, scale: bool = True) -> None:
+        self.bandwidth = bandwidth
+        self.scale = scale
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Store the training rows and choose the bandwidths.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The inputs.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. Whole numbers equal repeated rows.
+
+        Returns
+        -------
+        self : GRNNRegressor
+            The fitted model.
+        """
+        rows = self._training_rows(X, y, sample_weight)
+        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        # Centring again matters without scaling: the kernel's matrix product cancels otherwise.
+        self._origin, spread = standard_scaling(rows.X, rows.weight)
+        self._level, self._unit = standard_scaling(rows.Y, rows.weight)
+        self._targets = (rows.Y - self._level) / self._unit
+
+        self.bandwidth_ = self._bandwidths(rows, spread, np.flatnonzero(varying))
+        self._stretch = varying / np.maximum(self.bandwidth_, spread / _FARTHEST)
+        self.feature_importances_ = _importances(spread * self._stretch)
+
+        self._keys = make_keys(self._in_bandwidths(rows.X), rows.weight)
+        self._position = rows.position
+        self._unweighted = self._rows_of_no_weight(X, rows)
+        self._calibrate_std(rows.weight)
+        vars(self).pop("loo_predictions_", None)
+        return self
+
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Predict the target for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+            The inputs.
+        return_std : bool, default=False
+            Whether to return also the standard deviation of a new observation, noise included.
+
+        Returns
+        -------
+        y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The predictions.
+        std : ndarray of the same shape
+            Only with ``return_std=True``.
+        """
+        queries = self._in_bandwidths(self._scaled_queries(X))
+        if not return_std:
+            return self._in_units(kernel_means(queries, self._keys, self._targets).means)
+        means, scatter, count, distance = self._neighbourhoods(queries)
+        variance = self._std_factor * (scatter + self._noise / count)
+        # Further from the data than any training row is from the rest, y could be anything seen.
+        variance += np.clip(distance / self._reach - 1, 0, 1) * self._targets.any(axis=0)
+        return self._in_units(means), self._shaped(np.sqrt(variance) * self._unit * self.y_scale_)
+
+    def influential_rows(self, X: ArrayLike, n_rows: int = 5) -> tuple[Floats, Ints]:
+        """Return the training rows that weigh most in each prediction.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+            The inputs.
+        n_rows : int, default=5
+            How many rows to return for each query, if there are that many distinct ones.
+
+        Returns
+        -------
+        weights : ndarray of shape (n_queries, n_rows)
+            Each row's share in the prediction, largest first. Over all rows they sum to one.
+        indices : ndarray of shape (n_queries, n_rows)
+            The rows' positions in the training data. The first copy of a repeated row stands
+            for all, with their joint share.
+        """
+        queries = self._in_bandwidths(self._scaled_queries(X))
+        distinct, first = np.unique(self._position, return_index=True)
+        first = first[distinct >= 0]
+        # A row may be stored several times in succession; its first key takes their joint weight.
+        keys = self._keys[:, distinct[distinct >= 0]]
+        keys[-1] += np.log(np.diff(distinct[distinct >= 0], append=self._keys.shape[1]))
+        n_rows = min(check_integer("n_rows", n_rows), len(first))
+        weights, rows = heaviest_rows(queries, keys, n_rows)
+        return weights, first[rows]
+
+    @cached_property
+    def loo_predictions_(self) -> Floats:
+        """Each training row's prediction from all the others."""
+        check_is_fitted(self)
+        own = self._left_out(np.arange(len(self._targets)))
+        means = kernel_means(self._keys[:-1].T, self._keys, self._targets, own).means
+        means = means[self._position]
+        if len(self._unweighted):
+            found = kernel_means(self._unweighted, self._keys, self._targets)
+            means[self._position < 0] = found.means
+        return self._in_units(means)
+
+    def _bandwidths(self, rows: Rows, spread: Floats, varying: Ints) -> Floats:
+        if not isinstance(self.bandwidth, str):
+            return check_per_feature("bandwidth", self.bandwidth, len(spread), above=0)
+        check_option("bandwidth", self.bandwidth, ("auto", "isotropic"))
+        bandwidth = WIDEST * spread
+        if len(varying):
+            isotropic = self.bandwidth == "isotropic"
+            unit = spread[varying].max() if isotropic else spread[varying]
+            X = (rows.X[:, varying] - self._origin[varying]) / unit
+            found = unit * choose_bandwidths(X, self._targets, rows.weight, isotropic=isotropic)
+            bandwidth[:] = found[0] if isotropic else bandwidth
+            bandwidth[varying] = found
+        return bandwidth
+
+    def _rows_of_no_weight(self, X: ArrayLike, rows: Rows) -> Floats:
+        """Return the rows that take no part in the model, yet have a leave-one-out prediction."""
+        dropped = rows.position < 0
+        if not dropped.any():
+            return np.empty((0, self.n_features_in_))
+        return self._in_bandwidths(self._scaled_queries(X)[dropped])
+
+    def _calibrate_std(self, weight: Floats) -> None:
+        """Size the standard deviations so that they match the leave-one-out errors."""
+        probes = spread_rows(len(weight), _N_PROBES)
+        share = weight[probes] / weight[probes].sum()
+        means, scatter, count, distance = self._neighbourhoods(
+            self._keys[:-1, probes].T, self._left_out(probes)
+        )
+        squares = (means - self._targets[probes]) ** 2
+        self._noise = share @ squares
+        self._std_factor = share @ (squares / (scatter + self._noise / count + 1e-300))
+        self._reach = max(float(distance.max()), 1.0)
+
+    def _neighbourhoods(
+        self, queries: Floats, own: Ints | None = None
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return the targets' mean and variance, and the neighbours' number and least distance."""
+        found = kernel_means(queries, self._keys, np.hstack([self._targets, self._targets**2]), own)
+        means, squares = np.hsplit(found.means, 2)
+        distance = np.sqrt(np.maximum(np.einsum("ij,ij->i", queries, queries) - 2 * found.peak, 0))
+        return means, np.maximum(squares - means**2, 0), found.count[:, None], distance[:, None]
+
+    def _left_out(self, rows: Ints) -> Ints | None:
+        """Return the rows to leave out, unless that would leave none to predict from."""
+        return rows if len(self._targets) > 1 else None
+
+    def _in_bandwidths(self, X: Floats) -> Floats:
+        """Turn scaled rows into multiples of the bandwidths, in place."""
+        X -= self._origin
+        X *= self._stretch
+        return X.clip(-_FARTHEST, _FARTHEST, out=X)
+
+    def _in_units(self, means: Floats) -> Floats:
+        return self._unscaled(means * self._unit + self._level)
+
+
+def _importances(spread: Floats) -> Floats:
+    """Return shares of one minus the mean kernel between two normal values of this spread.
+
+    That grows as 1/σ² for wide bandwidths, and levels off once rows are told apart anyway.
+    """
+    sharpness = -np.expm1(-0.5 * np.log1p(2 * spread**2))
+    return sharpness / sharpness.sum() if sharpness.any() else sharpness
