@@ -1,7 +1,8 @@
 """Small neural and kernel regressors for scikit-learn."""
 
+from annest.forecasting import SlidingWindowForecaster
 from annest.regressors import ELMRegressor, GRNNRegressor
 
 __version__ = "0.1.0"
 
-__all__ = ["ELMRegressor", "GRNNRegressor"]
+__all__ = ["ELMRegressor", "GRNNRegressor", "SlidingWindowForecaster"]

@@ -1,0 +1,7 @@
+"""Forecast series from their past values, test the forecasts, and flag what they do not explain."""
+
+from annest.forecasting._forecaster import SlidingWindowForecaster
+from annest.forecasting._scorer import make_rolling_scorer
+from annest.forecasting._windows import make_windows
+
+__all__ = ["SlidingWindowForecaster", "make_rolling_scorer", "make_windows"]

@@ -1,0 +1,232 @@
+"""Fit a regressor to windows, and step it forward from many origins at once."""
+
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.base import clone
+
+from annest._checks import check_memory
+from annest._solvers.blocks import row_blocks
+from annest._types import Bools, Floats, Ints
+from annest.forecasting._history import History
+from annest.forecasting._transforms import Transform, decode, encode, fit_transform
+from annest.forecasting._windows import window_table
+
+#: The furthest forecast. Each step is a call of ``predict``, so this bounds the time.
+MAX_STEPS = 100_000
+
+# Their predict is a product and a sum, after a validation that costs fifty times as much.
+_LINEAR = (
+    linear_model.LinearRegression,
+    linear_model.Ridge,
+    linear_model.RidgeCV,
+    linear_model.Lasso,
+    linear_model.ElasticNet,
+    linear_model.HuberRegressor,
+    linear_model.BayesianRidge,
+)
+
+
+class Recipe(TypedDict):
+    """How to build a model."""
+
+    name: str
+    estimator: Any
+    lags: Ints
+    transform: str | None
+    #: The steps of a direct model, which has a regressor for each; None for a recursive one.
+    direct: int | None
+    #: The history that a training row needs. Longer lags reuse the series' first ``warm_up`` steps.
+    warm_up: int
+    #: The most rows to learn from; None for all.
+    max_rows: int | None
+
+
+class Model(TypedDict):
+    """A fitted recipe, and its weight in a blend."""
+
+    recipe: Recipe
+    weight: float
+    regressors: list[Any]
+    transform: Transform
+    input_transform: Transform
+    #: The mean, least and greatest value of each series in training, and the steps that it had.
+    level: Floats
+    low: Floats
+    high: Floats
+    n_steps: int
+
+
+def fit_model(
+    recipe: Recipe, history: History, weight: float = 1.0, held_out: slice = slice(0)
+) -> Model:
+    """Fit a recipe to all series together, with no target from the steps ``held_out``."""
+    lags, n_ahead = recipe["lags"], recipe["direct"] or 1
+    n_inputs, n_series = history.inputs.shape[1], history.values.shape[1]
+    transform = fit_transform(recipe["transform"], history.values)
+    input_transform = fit_transform(recipe["transform"] and "standardize", history.inputs)
+    filled = history.filled if recipe["transform"] is None else encode(transform, history.filled)
+    inputs = encode(input_transform, history.filled_inputs)
+
+    origins = _training_origins(recipe, history, held_out)
+    X = window_table(history, filled, origins, lags, _wrap(recipe), spare=n_inputs)
+    regressors = []
+    for step in range(n_ahead):
+        targets = origins + step
+        X[:, len(lags) :] = np.repeat(inputs[targets], n_series if n_inputs else 0, axis=0).reshape(
+            len(X), n_inputs
+        )
+        rows, y = X, filled[targets].ravel()
+        if not history.complete:
+            usable = _usable(history, origins, step, recipe["warm_up"])
+            rows, y = X[usable], y[usable]
+        if not len(y):
+            raise ValueError(
+                f"No observed value has {recipe['warm_up'] + step} steps of history before it. "
+                "Use a shorter window or a longer series."
+            )
+        # A regressor may overwrite its input, which the next step still needs.
+        regressors.append(
+            clone(recipe["estimator"]).fit(rows.copy() if step < n_ahead - 1 else rows, y)
+        )
+    return Model(
+        recipe=recipe,
+        weight=weight,
+        regressors=regressors,
+        transform=transform,
+        input_transform=input_transform,
+        level=(np.mean if history.complete else np.nanmean)(history.values, axis=0),
+        low=np.fmin.reduce(history.values),
+        high=np.fmax.reduce(history.values),
+        n_steps=len(history),
+    )
+
+
+def run(models: list[Model], history: History, origins: Ints, horizon: int) -> Floats:
+    """Return a blend's forecasts, origins x horizon x series, each from earlier values only."""
+    check_horizon(models, horizon, len(origins) * history.values.shape[1])
+    first, *others = (model["weight"] * _run(model, history, origins, horizon) for model in models)
+    return sum(others, first)
+
+
+def check_horizon(models: list[Model], horizon: int, n_paths: int) -> None:
+    """Refuse a forecast that the models cannot make, or that is too large."""
+    for model in models:
+        if horizon > (limit := model["recipe"]["direct"] or horizon):
+            raise ValueError(
+                f"This asks for {horizon:,} steps ahead, but the direct strategy was fitted with "
+                f"max_horizon={limit}. Raise that, or use strategy='recursive'."
+            )
+    if horizon > MAX_STEPS:
+        raise ValueError(
+            f"This asks for {horizon:,} steps ahead, over the limit of {MAX_STEPS:,}. Check the "
+            "times, or resample the series to a coarser step."
+        )
+    # The factor allows for the actual values, bounds and errors that go with forecasts.
+    what = f"{n_paths:,} forecasts of {horizon:,} steps"
+    check_memory(4 * 8.0 * n_paths * horizon, what, "Ask for fewer, or shorten the horizon.")
+
+
+def floor_of(model: Model, history: History, origins: Ints) -> Floats:
+    """Return 0 for each origin and series that has never been negative, else minus infinity."""
+    low = np.fmin(model["low"], history.range_before(origins)[0])
+    return np.where((low >= 0) & (model["recipe"]["transform"] is not None), 0.0, -np.inf)
+
+
+def _wrap(recipe: Recipe) -> int:
+    return recipe["warm_up"] if recipe["warm_up"] < recipe["lags"][-1] else 1
+
+
+def _training_origins(recipe: Recipe, history: History, held_out: slice) -> Ints:
+    n_ahead = recipe["direct"] or 1
+    origins = np.arange(recipe["warm_up"], len(history) - n_ahead + 1)
+    if held_out.stop:
+        origins = origins[(origins + n_ahead <= held_out.start) | (origins >= held_out.stop)]
+    limit = recipe["max_rows"]
+    if limit is not None and len(origins) * history.values.shape[1] > limit:
+        # At random, since an even stride could fall in step with a season.
+        keep = max(1, limit // history.values.shape[1])
+        origins = np.sort(np.random.default_rng(0).choice(origins, keep, replace=False))
+    return origins
+
+
+def _usable(history: History, origins: Ints, step: int, warm_up: int) -> Bools:
+    observed = ~np.isnan(history.values[origins + step])
+    return np.ravel(observed & (origins[:, None] >= history.first + warm_up))
+
+
+def _run(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
+    recipe, transform = model["recipe"], model["transform"]
+    lags, n_series = recipe["lags"], history.values.shape[1]
+    filled = encode(transform, history.filled)
+    inputs = encode(model["input_transform"], history.filled_inputs)
+
+    # Recall each past value once, however many steps will look at it.
+    needed = np.zeros(lags[-1] + 1, dtype=bool)
+    for lag in lags:
+        needed[max(1, lag - (0 if recipe["direct"] else horizon - 1)) : lag + 1] = True
+    recalled = np.flatnonzero(needed)[::-1]
+    slots = np.concatenate([np.cumsum(needed[:0:-1]) - 1, len(recalled) + np.arange(horizon)])
+
+    forecasts = np.empty((len(origins), horizon, n_series))
+    for block in row_blocks(len(origins), (len(recalled) + horizon) * n_series, 2**20):
+        starts = origins[block]
+        unseen = history.latest_before(starts) < 0
+        path = np.empty((len(recalled) + horizon, len(starts), n_series))
+        path[: len(recalled)] = history.recall(filled, starts, recalled, _wrap(recipe))
+        path[: len(recalled), unseen] = 0.0
+        fences = None if recipe["transform"] is None else _fences(model, history, starts)
+        _step(model, path.reshape(len(path), -1), slots, starts, inputs, fences)
+        forecasts[block] = decode(transform, path[len(recalled) :]).swapaxes(0, 1)
+        if unseen.any():
+            forecasts[block] = np.where(unseen[:, None], model["level"], forecasts[block])
+    if recipe["transform"] is None:
+        return forecasts
+    return np.maximum(forecasts, floor_of(model, history, origins)[:, None], out=forecasts)
+
+
+def _fences(model: Model, history: History, origins: Ints) -> tuple[Floats, Floats, Floats]:
+    """Return bounds that keep a model which is fed its own forecasts from running away.
+
+    They start a quarter of the range outside the values seen so far, and widen at each step by
+    three times the pace that would have crossed that range during training, so trends carry on.
+    """
+    low, high = history.range_before(origins)
+    low, high = np.fmin(low, model["low"]), np.fmax(high, model["high"])
+    low, high = encode(model["transform"], low).ravel(), encode(model["transform"], high).ravel()
+    return low - (high - low) / 4, high + (high - low) / 4, 3 * (high - low) / model["n_steps"]
+
+
+def _step(
+    model: Model,
+    path: Floats,
+    slots: Ints,
+    origins: Ints,
+    inputs: Floats,
+    fences: tuple[Floats, Floats, Floats] | None,
+) -> None:
+    """Fill the rows of ``path`` (time x forecasts) that follow the recalled ones."""
+    lags, direct = model["recipe"]["lags"], model["recipe"]["direct"]
+    predictors = [_predictor(regressor) for regressor in model["regressors"]]
+    looks, future = lags[-1] - lags, slots[lags[-1] :]
+    for step, slot in enumerate(future):
+        X = path.take(slots[looks if direct else looks + step], axis=0).T
+        if inputs.shape[1]:
+            known = inputs.take(origins + step, axis=0, mode="clip")
+            X = np.hstack([X, np.repeat(known, len(X) // len(origins), axis=0)])
+        predicted = predictors[step if direct else 0](X).reshape(-1)
+        # Inputs can rightly take a series anywhere, so a model that has them is not fenced.
+        if fences is not None and not inputs.shape[1]:
+            low, high, pace = fences
+            low -= pace
+            high += pace
+            predicted = np.minimum(np.maximum(predicted, low), high)
+        path[slot] = predicted
+
+
+def _predictor(regressor: Any) -> Callable[[Floats], Floats]:
+    if type(regressor) in _LINEAR:
+        return lambda X: X @ regressor.coef_ + regressor.intercept_
+    return lambda X: np.asarray(regressor.predict(X))
