@@ -1,8 +1,8 @@
 """Small neural and kernel regressors for scikit-learn."""
 
 from annest.forecasting import SlidingWindowForecaster
-from annest.regressors import ELMRegressor, GRNNRegressor
+from annest.regressors import PSOSVR, ELMRegressor, GRNNRegressor
 
 __version__ = "0.1.0"
 
-__all__ = ["ELMRegressor", "GRNNRegressor", "SlidingWindowForecaster"]
+__all__ = ["PSOSVR", "ELMRegressor", "GRNNRegressor", "SlidingWindowForecaster"]

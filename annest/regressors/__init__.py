@@ -2,5 +2,6 @@
 
 from annest.regressors._elm import ELMRegressor
 from annest.regressors._grnn import GRNNRegressor
+from annest.regressors._psosvr import PSOSVR
 
-__all__ = ["ELMRegressor", "GRNNRegressor"]
+__all__ = ["PSOSVR", "ELMRegressor", "GRNNRegressor"]

@@ -1,0 +1,48 @@
+"""The plot of PSOSVR's search."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from annest._checks import check_option
+from annest._display import axes_for
+from annest._types import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_candidates(
+    candidates: Mapping[str, Floats], history: Floats, x: str, y: str, ax: Axes | None
+) -> Axes:
+    """Scatter the candidates, whose arrays have a row per generation, on two of their values."""
+    score = candidates["score"]
+    values = {**candidates, "generation": np.indices(score.shape)[0] + 1}
+    check_option("x", x, values)
+    check_option("y", y, values)
+    ax = axes_for(ax)
+    across, up, scored = values[x], values[y], np.isfinite(score)
+    if "score" not in (x, y) and not scored.all():
+        ax.plot(across[~scored], up[~scored], "x", color="0.6", markersize=4, label="dropped early")
+    # The first generation's worst would leave one colour for all the contenders.
+    floor = np.quantile(score[scored], 0.25)
+    dots = ax.scatter(
+        across[scored], up[scored], 28, score[scored], vmin=floor, zorder=3, label="scored"
+    )
+    ax.figure.colorbar(dots, ax=ax, label="cross-validated score", extend="min")
+    if (x, y) == ("generation", "score"):
+        ax.step(across[:, 0], history, "k", where="post", linewidth=1, label="best so far")
+    best = np.unravel_index(np.nanargmax(score), score.shape)
+    ax.plot(across[best], up[best], "*", color="crimson", markersize=13, zorder=4, label="best")
+
+    for name, axis, set_scale in ((x, ax.xaxis, ax.set_xscale), (y, ax.yaxis, ax.set_yscale)):
+        axis.set_label_text(name)
+        if name == "generation":
+            axis.get_major_locator().set_params(integer=True)
+        elif name != "score":
+            set_scale("log")
+    ax.legend()
+    return ax
