@@ -1,8 +1,14 @@
 """Small neural and kernel regressors for scikit-learn."""
 
 from annest.forecasting import SlidingWindowForecaster
-from annest.regressors import PSOSVR, ELMRegressor, GRNNRegressor
+from annest.regressors import PSOSVR, ELMRegressor, GRNNRegressor, RBFNetworkRegressor
 
 __version__ = "0.1.0"
 
-__all__ = ["PSOSVR", "ELMRegressor", "GRNNRegressor", "SlidingWindowForecaster"]
+__all__ = [
+    "PSOSVR",
+    "ELMRegressor",
+    "GRNNRegressor",
+    "RBFNetworkRegressor",
+    "SlidingWindowForecaster",
+]

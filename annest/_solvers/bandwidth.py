@@ -10,6 +10,7 @@ costs less than the error itself.
 """
 
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from scipy.optimize import minimize
@@ -29,7 +30,7 @@ _ROUGH_LEFT_OUT = 250
 # Up to this many pairs, float64 is cheap enough, and keeps the search repeatable to rounding.
 _FEW_PAIRS = 600**2
 # The prior standard deviation of a log bandwidth about their mean.
-_PRIOR_SPREAD = 1.0
+_PRIOR_SPREAD = 0.7
 # An error below this share of the target's variance is as good as none.
 _NO_ERROR = 1e-10
 
@@ -76,8 +77,18 @@ def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) 
     rough = LeaveOneOut(*sample, spread_rows(len(kept), _ROUGH_LEFT_OUT))
     problem = LeaveOneOut(*sample, spread_rows(len(kept), _MAX_LEFT_OUT))
 
+    size = 1 if isotropic else n_features
     with np.errstate(under="ignore"):
-        log_bandwidth = _descend(problem, _scan(rough, 1 if isotropic else n_features))
+        starts = [_scan(rough)]
+        # The best common bandwidth may be so narrow that only the nearest row counts, and no
+        # slope leads from there to a better shape. So a wide one gets a try too.
+        if size > 1 and starts[0] < (wide := 0.5 * np.log(n_features) - 1) - 0.5:
+            starts.append(wide)
+        _, log_bandwidth = min(
+            (_descend(rough, np.full(size, s)) for s in starts), key=itemgetter(0)
+        )
+        if len(problem.left_out) > len(rough.left_out):
+            _, log_bandwidth = _descend(problem, log_bandwidth)
     bandwidth = np.broadcast_to(np.exp(log_bandwidth), n_features)
     # The best bandwidth shrinks as n^(-1/(4 + d)) in d dimensions; one that is wider than its
     # column counts for less than a dimension, and has no reason to shrink.
@@ -86,15 +97,15 @@ def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) 
     return bandwidth * (len(kept) / n_rows) ** rate
 
 
-def _scan(problem: LeaveOneOut, size: int) -> Floats:
-    """Return the best common log bandwidth on a coarse grid, ``size`` times over."""
+def _scan(problem: LeaveOneOut) -> float:
+    """Return the best common log bandwidth on a coarse grid."""
     grid = 0.5 * np.log(problem.X.shape[1]) + np.log(2) * np.arange(1, -7, -1)
     errors = np.array([problem.error(np.array([point]))[0] for point in grid])
     # The error is flat where only the nearest row counts; of equals, the widest has a slope.
-    return np.full(size, grid[np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)])
+    return float(grid[np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)])
 
 
-def _descend(problem: LeaveOneOut, start: Floats) -> Floats:
+def _descend(problem: LeaveOneOut, start: Floats) -> tuple[float, Floats]:
     """Minimise the log error, plus a prior that holds the bandwidths together on few rows."""
     pull = 1 / (_PRIOR_SPREAD**2 * len(problem.left_out))
 
@@ -107,5 +118,5 @@ def _descend(problem: LeaveOneOut, start: Floats) -> Floats:
 
     bounds = [(np.log(NARROWEST), np.log(WIDEST))] * len(start)
     options = {"maxfun": 60, "ftol": 1e-4, "gtol": 1e-3}
-    found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
-    return found
+    found = minimize(objective, start, jac=True, bounds=bounds, options=options)
+    return found.fun, found.x

@@ -2,19 +2,26 @@
 
 from collections.abc import Callable
 
-# A log error that falls by less than this is no reason to move.
-_WORTHWHILE = 0.005
 
+def climb(
+    score: Callable[[float], float], start: float, factor: float, max_steps: int, margin: float
+) -> float:
+    """Multiply ``start`` by ``factor``, or failing that divide, while the score falls.
 
-def climb(score: Callable[[float], float], start: float, factor: float, max_steps: int) -> float:
-    """Multiply ``start`` by ``factor``, or failing that divide, for as long as the score falls."""
+    Changes within ``margin`` are noise. The first direction should lead to rougher fits: it is
+    followed across level ground too, as all fits too smooth to see the signal score alike.
+    """
     best, lowest = start, score(start)
-    for step in (factor, 1 / factor):
-        for _ in range(max_steps):
-            found = score(best * step)
-            if found > lowest - _WORTHWHILE:
-                break
-            best, lowest = best * step, found
-        if best != start:
+    for step in range(1, max_steps + 1):
+        found = score(start * factor**step)
+        if found < lowest - margin:
+            best, lowest = start * factor**step, found
+        elif found > lowest + margin or best != start:
             break
+    if best == start:
+        for step in range(1, max_steps + 1):
+            found = score(start / factor**step)
+            if found >= lowest - margin:
+                break
+            best, lowest = start / factor**step, found
     return best

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
-from annest._solvers.subsample import spread_rows
 from annest._types import Floats
 
+#: The most rows worth passing: the cost is cubic in them.
 MAX_ROWS = 500
 # The prior standard deviation of a log length about their mean.
 _PRIOR_SPREAD = 1.0
@@ -25,9 +25,7 @@ _NOISES = (1e-7, 1e2)
 
 def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
     """Return a length for each column of X, whose columns are centred, with a spread of one."""
-    kept = spread_rows(len(X), MAX_ROWS)
-    X, Y, weight = X[kept].astype(np.float64), Y[kept], weight[kept] / weight[kept].mean()
-    Y = Y[:, np.ptp(Y, axis=0) > 0]
+    Y, weight = Y[:, np.ptp(Y, axis=0) > 0], weight / weight.mean()
     n_features = X.shape[1]
     if not Y.size:
         return np.full(n_features, np.sqrt(n_features))
@@ -40,10 +38,11 @@ def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
         gradient[:-1] += 2 * apart / _PRIOR_SPREAD
         return (value + apart @ apart) / len(X), gradient / len(X)
 
-    start = np.log([*[np.sqrt(n_features)] * n_features, 0.1])
+    starts = [np.log([*[share * np.sqrt(n_features)] * n_features, 0.1]) for share in (1, 1 / 8)]
     bounds = np.log([*[_LENGTHS] * n_features, _NOISES])
     options = {"maxfun": 30, "ftol": 1e-3, "gtol": 1e-3}
     with np.errstate(under="ignore"):
+        start = min(starts, key=lambda point: objective(point)[0])
         found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
     return np.exp(found[:-1])
 

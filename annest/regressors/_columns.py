@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from annest._checks import check_number
+from annest._checks import check_number, is_auto
 from annest._solvers.distinct import Rows
 from annest._solvers.relevance import MAX_ROWS, length_scales
 from annest._solvers.scaling import standard_scaling
@@ -34,15 +34,24 @@ def check_per_feature(name: str, value: Any, n_features: int, **bounds: float) -
     return np.array([check_number(f"{name}[{i}]", v, **bounds) for i, v in enumerate(value)])
 
 
-def learn_relevance(rows: Rows, varying: Bools) -> tuple[Floats, float]:
-    """Return a factor per column, with a mean square of one, and a length scale to go with them."""
-    relevance = np.ones(len(varying))
-    if not varying.any():
-        return relevance, 1.0
-    kept = spread_rows(len(rows.X), MAX_ROWS)
-    X, weight = rows.X[np.ix_(kept, varying)], rows.weight[kept]
+def settle_relevance(
+    relevance: Any, smoothing: Any, rows: Rows, varying: Bools
+) -> tuple[Floats, float]:
+    """Return a factor for each column, and a length scale to start a search from.
+
+    Factors are learned only if both ``relevance`` and the ``smoothing`` parameter are automatic.
+    """
+    factors = np.ones(len(varying))
+    if not is_auto(relevance):
+        factors = check_per_feature("relevance", relevance, len(varying), at_least=0)
+    if not (is_auto(smoothing) and factors[varying].any()):
+        return factors, 1.0
     mean, spread = (part[varying] for part in standard_scaling(rows.X, rows.weight))
-    inverse = 1 / (spread * length_scales((X - mean) / spread, rows.Y[kept], weight))
+    if not is_auto(relevance):
+        return factors, float(np.linalg.norm(spread * factors[varying]))
+    kept = spread_rows(len(rows.X), MAX_ROWS)
+    X = (rows.X[np.ix_(kept, varying)] - mean) / spread
+    inverse = 1 / (spread * length_scales(X, rows.Y[kept], rows.weight[kept]))
     length = 1 / np.sqrt(np.mean(inverse**2))
-    relevance[varying] = inverse * length
-    return relevance, float(length)
+    factors[varying] = inverse * length
+    return factors, float(length)

@@ -16,7 +16,7 @@ from annest._solvers.scaling import standard_scaling
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
-from annest.regressors._columns import check_per_feature, learn_relevance, varying_columns
+from annest.regressors._columns import settle_relevance, varying_columns
 
 # With the penalty chosen well, more units never hurt: only their cost bounds the automatic width.
 _WIDTHS = (300, 1000)
@@ -226,15 +226,9 @@ class ELMRegressor(ScaledRegressor):
         n_features = rows.X.shape[1]
         rng = check_random_state(self.random_state)
         draws = rng.standard_normal((self.n_hidden_, n_features + 1)).T
-        start = 1.0
-        if not is_auto(self.relevance):
-            self.relevance_ = check_per_feature("relevance", self.relevance, n_features, at_least=0)
-        elif is_auto(self.weight_scale):
-            self.relevance_, length = learn_relevance(rows, self._varying)
-            start = np.sqrt(n_features) / length
-        else:
-            self.relevance_ = np.ones(n_features)
-
+        self.relevance_, length = settle_relevance(
+            self.relevance, self.weight_scale, rows, self._varying
+        )
         if is_auto(self.weight_scale):
             kept = spread_rows(len(rows.X), _SEARCH_ROWS)
             sample = rows.X[kept].astype(np.float64), rows.Y[kept], rows.weight[kept]
@@ -244,7 +238,8 @@ class ELMRegressor(ScaledRegressor):
                 moments = layer_moments(*sample, layer, self.activation)
                 return solve_ridge(moments, self.n_outputs_).score
 
-            self.weight_scale_ = float(climb(score, start, 2.0, max_steps=5))
+            start = float(np.sqrt(n_features) / length)
+            self.weight_scale_ = climb(score, start, 2.0, 6, margin=0.005 + 4 / len(kept))
         else:
             self.weight_scale_ = check_number("weight_scale", self.weight_scale, above=0)
         return scaled_layer(draws, self.weight_scale_, self.relevance_)

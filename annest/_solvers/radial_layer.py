@@ -1,0 +1,120 @@
+"""A layer of Gaussian units: which rows to centre them on, and their output weights."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from annest._solvers.blocks import row_blocks
+from annest._solvers.forward_selection import forward_selection
+from annest._solvers.ridge import Moments, Ridge, solve_ridge
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats, Ints
+
+#: Centres are selected on about this many rows at most. Their weights are fitted on all.
+MAX_ROWS = 10_000
+
+# Selection costs rows x candidates². This much lets each of 2,000 rows be a candidate.
+_MAX_WORK = 2_000**3
+_BLOCK_ROWS = 2048
+# A chosen centre fits more noise than a fixed one, so cross-validation counts it as more than one.
+_CENTER_COST = 1.5
+# The search for the best number of centres goes this far past the best so far.
+_PATIENCE = 30
+# Added to the diagonal of the centres' kernel matrix, which wide units make singular.
+_JITTER = 1e-10
+
+
+def gaussians(rows: Floats, centers: Floats) -> Floats:
+    """Return ``exp(-|row - centre|² / 2)``, with a column per centre."""
+    exponent = rows @ centers.T
+    exponent -= 0.5 * np.einsum("ij,ij->i", centers, centers)
+    exponent -= 0.5 * np.einsum("ij,ij->i", rows, rows)[:, None]
+    # The floor keeps products of two units from going subnormal, which is slow.
+    return np.exp(exponent.clip(-100.0, 0.0, out=exponent), out=exponent)
+
+
+def select_centers(
+    Z: Floats, Y: Floats, weight: Floats, count: int | None, goal: Floats | None, work: float = 1.0
+) -> Ints:
+    """Return the rows of Z, which is in bandwidths, to centre units on, in the order chosen.
+
+    Selection stops at ``count`` centres, or once the mean squared error of every output is within
+    its ``goal``. With neither, the number is the one of least generalised cross-validation error.
+    ``work`` is the share of the usual effort to spend.
+    """
+    sample, candidates = _sample_and_candidates(Z, count or 0, work)
+    units = partial(gaussians, centers=Z[candidates])
+    moments = _moments(units, len(candidates), Z[sample], Y[sample], weight[sample])
+    chosen: list[int] = []
+    best, lowest = 0, np.inf
+    for column, residual in forward_selection(moments.scatter, Y.shape[1]):
+        chosen.append(column)
+        left = max(1 - _CENTER_COST * len(chosen) / len(sample), 1 / len(sample))
+        score = np.log(residual + 1e-150).mean() - 2 * np.log(left)
+        if score < lowest or count is not None or goal is not None:
+            best, lowest = len(chosen), score
+        if len(chosen) in (count, best + _PATIENCE):
+            break
+        if goal is not None and np.all(residual <= goal * moments.weight):
+            break
+    return candidates[chosen[:best]]
+
+
+def _sample_and_candidates(Z: Floats, count: int, work: float) -> tuple[Ints, Ints]:
+    """Return the rows to select on, and those among them, all different, that may be centres."""
+    sample = spread_rows(len(Z), max(MAX_ROWS, 4 * count))
+    distinct = sample[np.sort(np.unique(Z[sample], axis=0, return_index=True)[1])]
+    affordable = round(np.sqrt(work * _MAX_WORK / len(sample)))
+    return sample, distinct[spread_rows(len(distinct), max(affordable, 2 * count))]
+
+
+def held_out_error(
+    Z: Floats,
+    Y: Floats,
+    weight: Floats,
+    count: int | None,
+    goal: Floats | None,
+    alpha: float | None,
+) -> float:
+    """Return the log error, on every fourth row, of a network grown on the others.
+
+    Generalised cross-validation cannot compare bandwidths: narrow units flatter it, because each
+    can be placed on one large error.
+    """
+    held = np.arange(len(Z)) % 4 == 1
+    train = Z[~held], Y[~held], weight[~held]
+    centers = train[0][select_centers(*train, count, goal, work=0.125)]
+    ridge = output_weights(*train, centers, alpha)
+    miss = gaussians(Z[held], centers) @ ridge.coef + ridge.intercept - Y[held]
+    return float(np.log(weight[held] @ miss**2 + 1e-150).mean())
+
+
+def output_weights(
+    Z: Floats, Y: Floats, weight: Floats, centers: Floats, alpha: float | None
+) -> Ridge:
+    """Solve for the weights w under the penalty ``alpha * wᵀKw``, K being the centres' kernel.
+
+    That is kernel ridge regression's penalty. It measures how rough the function is, whereas wᵀw
+    would forbid the large, cancelling weights with which wide units make a smooth one.
+    """
+    values, vectors = np.linalg.eigh(gaussians(centers, centers))
+    basis = vectors / np.sqrt(np.maximum(values, 0) + _JITTER)
+    moments = _moments(lambda rows: gaussians(rows, centers) @ basis, len(centers), Z, Y, weight)
+    ridge = solve_ridge(moments, Y.shape[1], alpha)
+    return ridge._replace(coef=basis @ ridge.coef)
+
+
+def _moments(
+    units: Callable[[Floats], Floats], n_units: int, Z: Floats, Y: Floats, weight: Floats
+) -> Moments:
+    def block_moments(rows: slice) -> Moments:
+        inputs = Z[rows]
+        design = np.empty((len(inputs), n_units + Y.shape[1]))
+        for tile in row_blocks(len(inputs), min(n_units, 256)):
+            design[tile, :n_units] = units(inputs[tile])
+        design[:, n_units:] = Y[rows]
+        return Moments.of(design, weight[rows])
+
+    return reduce(add, map(block_moments, row_blocks(len(Z), 1, _BLOCK_ROWS)))

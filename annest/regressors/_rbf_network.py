@@ -1,0 +1,179 @@
+"""The radial basis function network."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from annest._checks import check_integer, check_memory, check_number, is_auto
+from annest._solvers.blocks import row_blocks
+from annest._solvers.ladder import climb
+from annest._solvers.radial_layer import (
+    MAX_ROWS,
+    gaussians,
+    held_out_error,
+    output_weights,
+    select_centers,
+)
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats
+from annest.regressors._base import ScaledRegressor
+from annest.regressors._columns import settle_relevance, varying_columns
+
+# Distances are capped at this many bandwidths, so that their squares stay finite.
+_FARTHEST = 1e100
+
+
+class RBFNetworkRegressor(ScaledRegressor):
+    """Radial basis function network, grown one Gaussian unit at a time.
+
+    Each unit is centred on the training row that lowers the error most (orthogonal least squares),
+    and answers ``exp(-d² / 2σ²)`` at a distance d on scaled inputs.
+
+    Parameters
+    ----------
+    n_centers : int or "auto", default="auto"
+        The number of units; fewer if there are fewer distinct rows, or ``goal`` is met first.
+        ``"auto"`` chooses it by generalised cross-validation.
+    bandwidth : float or "auto", default="auto"
+        σ, on scaled inputs. ``"auto"`` chooses it by the error on held-out rows. MATLAB's
+        ``spread`` is ``bandwidth=0.84932 * spread, scale=False``.
+    relevance : "auto", float or array-like of shape (n_features,), default="auto"
+        A factor on each input before distances are taken. ``"auto"`` learns the factors along
+        with an automatic ``bandwidth``, and is 1 for a given one.
+    alpha : float or "auto", default="auto"
+        The penalty on the roughness of the fitted function. ``"auto"`` chooses it by generalised
+        cross-validation; 0 is plain least squares, as in MATLAB's ``newrb``.
+    goal : float, default=None
+        Add units until the unpenalised mean squared training error of each output, in the units
+        of y, is this low.
+    scale : bool, default=True
+        Whether to standardise X and y.
+
+    Attributes
+    ----------
+    centers_ : ndarray of shape (n_centers, n_features)
+        The centres, in the order chosen and the units of X.
+    n_centers_ : int
+        Their number.
+    bandwidth_ : float
+        The bandwidth in use.
+    relevance_ : ndarray of shape (n_features,)
+        The factors in use. Learned ones have a mean square of one.
+    alpha_ : float
+        The penalty in use.
+    output_coef_ : ndarray of shape (n_centers, n_outputs)
+        The weights from the units to the scaled outputs.
+    output_intercept_ : ndarray of shape (n_outputs,)
+        The outputs' biases.
+    x_mean_, x_scale_ : ndarray of shape (n_features,)
+        The scaling of X.
+    y_mean_, y_scale_ : ndarray of shape (n_outputs,)
+        The scaling of y.
+    n_outputs_ : int
+        The number of outputs.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The names of the features, if X had them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from annest import RBFNetworkRegressor
+    >>> X = np.linspace(0, 6, 61)[:, None]
+    >>> bump = np.exp(-((X[:, 0] - 2) ** 2) / 2)
+    >>> RBFNetworkRegressor(1, bandwidth=1, scale=False).fit(X, bump).centers_
+    array([[2.]])
+    """
+
+    def __init__(
+        self,
+        n_centers: int | str = "auto",
+        *,
+        bandwidth: float | str = "auto",
+        relevance: str | ArrayLike = "auto",
+        alpha: float | str = "auto",
+        goal: float | None = None,
+        scale: bool = True,
+    ) -> None:
+        self.n_centers = n_centers
+        self.bandwidth = bandwidth
+        self.relevance = relevance
+        self.alpha = alpha
+        self.goal = goal
+        self.scale = scale
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Select the centres and solve for the output weights.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The inputs.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. Whole numbers equal repeated rows.
+
+        Returns
+        -------
+        self : RBFNetworkRegressor
+            The fitted model.
+        """
+        alpha = None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
+        count = None if is_auto(self.n_centers) else check_integer("n_centers", self.n_centers)
+        goal = None if self.goal is None else check_number("goal", self.goal, at_least=0)
+        rows = self._training_rows(X, y, sample_weight)
+        most = min(2 * (count or 0), len(rows.X))
+        check_memory(32 * most**2, f"Selecting among {most:,} rows", "Lower n_centers.")
+        goals = None if goal is None else goal / self.y_scale_ / self.y_scale_
+
+        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        self.relevance_, length = settle_relevance(self.relevance, self.bandwidth, rows, varying)
+        self._origin, self._stretch = rows.X.mean(axis=0), self.relevance_ * varying
+        if is_auto(self.bandwidth):
+            kept = spread_rows(len(rows.X), MAX_ROWS)
+            Z, sample = self._stretched(rows.X[kept]), (rows.Y[kept], rows.weight[kept])
+
+            def error(bandwidth: float) -> float:
+                return held_out_error(Z / bandwidth, *sample, count, goals, alpha)
+
+            self.bandwidth_ = climb(error, length, 0.6, 6, margin=2 / np.sqrt(len(kept)))
+        else:
+            self.bandwidth_ = check_number("bandwidth", self.bandwidth, above=0)
+        self._stretch /= max(self.bandwidth_, 1 / _FARTHEST)
+
+        Z = self._stretched(rows.X)
+        chosen = select_centers(Z, rows.Y, rows.weight, count, goals)
+        self._centers, self.n_centers_ = Z[chosen], len(chosen)
+        self.centers_ = rows.X[chosen] * self.x_scale_ + self.x_mean_
+        ridge = output_weights(Z, rows.Y, rows.weight, self._centers, alpha)
+        self.output_coef_, self.output_intercept_ = ridge.coef, ridge.intercept
+        self.alpha_ = ridge.alpha
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Predict the target for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+            The inputs.
+
+        Returns
+        -------
+        y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The predictions.
+        """
+        queries = self._stretched(self._scaled_queries(X))
+        Y = np.empty((len(queries), self.n_outputs_))
+        for rows in row_blocks(len(queries), self.n_centers_, 2**15):
+            Y[rows] = gaussians(queries[rows], self._centers) @ self.output_coef_
+        return self._unscaled(Y + self.output_intercept_)
+
+    def _stretched(self, X: Floats) -> Floats:
+        """Turn scaled rows into the coordinates in which units are round."""
+        Z = X - self._origin
+        Z *= self._stretch
+        return Z.clip(-_FARTHEST, _FARTHEST, out=Z)
