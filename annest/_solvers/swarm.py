@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annest._types import Floats
+from annest._types import Bools, Floats
 
 # A gain below this share of the score is rounding, which must not steer the swarm.
 _ROUNDING = 1e-9
@@ -58,7 +58,8 @@ def fly(
     n_particles, n_dims = settings.n_particles, guesses.shape[1]
     guesses = guesses[: -(-n_particles // 3)]
     points = np.vstack([guesses, _latin_hypercube(n_particles - len(guesses), n_dims, rng)])
-    velocity = (rng.uniform(size=points.shape) - points) * V0
+    # A short first step, so that a good guess explores its own neighbourhood.
+    velocity = (rng.uniform(size=points.shape) - points) / 4
     own_points, own_parts = points.copy(), np.full((n_particles, n_parts), np.nan)
     own_scores = np.full(n_particles, -np.inf)
     leader, mark, stalled = 0, -np.inf, 0
@@ -90,10 +91,7 @@ def fly(
         points, velocity = moved, moved - points
 
 
-V0 = 0.25
-
-
-def _beats(score: Floats | float, other: Floats | float, share: float) -> np.ndarray:
+def _beats(score: Floats | float, other: Floats | float, share: float) -> Bools:
     """Tell whether ``score`` is above ``other`` by more than a ``share`` of its own size."""
     return np.asarray(score - share * np.abs(np.nan_to_num(score)) > other)
 

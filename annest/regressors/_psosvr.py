@@ -74,9 +74,9 @@ class PSOSVR(ScaledRegressor):
     max_samples : int, default=800
         The search trains on at most this many rows of each fold, and tests on as many; up to
         5,000. The final fit uses all rows.
-    inertia : float, default=0.5
+    inertia : float, default=0.4
         The share of its velocity that a particle keeps.
-    cognitive : float, default=1.5
+    cognitive : float, default=1.0
         The strongest pull towards a particle's own best point.
     social : float, default=1.5
         The strongest pull towards the swarm's best point.
@@ -150,8 +150,8 @@ class PSOSVR(ScaledRegressor):
         scoring: Any = "neg_root_mean_squared_error",
         bounds: Mapping[str, Any] | None = None,
         max_samples: int = 800,
-        inertia: float = 0.5,
-        cognitive: float = 1.5,
+        inertia: float = 0.4,
+        cognitive: float = 1.0,
         social: float = 1.5,
         scale: bool = True,
         n_jobs: int | None = None,
@@ -312,8 +312,9 @@ class PSOSVR(ScaledRegressor):
     def _blank(self) -> PSOSVR:
         """Return a model that holds this one's scaling and nothing else."""
         blank = PSOSVR(scale=self.scale)
-        for name in ["x_mean_", "x_scale_", "y_mean_", "y_scale_", "varying_", "n_features_in_", "n_outputs_"]:
-            setattr(blank, name, getattr(self, name))
+        blank.x_mean_, blank.x_scale_, blank.varying_ = self.x_mean_, self.x_scale_, self.varying_
+        blank.y_mean_, blank.y_scale_, blank.n_outputs_ = self.y_mean_, self.y_scale_, 1
+        blank.n_features_in_ = self.n_features_in_
         return blank
 
     def _fitted_copy(self, params: Floats, X: Floats, coef: Floats, intercept: float) -> Self:

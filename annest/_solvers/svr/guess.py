@@ -9,13 +9,16 @@ import numpy as np
 from scipy.linalg import eigh
 
 from annest._solvers.subsample import spread_rows
-from annest._solvers.svr.interior import level_and_unit
 from annest._solvers.svr.kernel import Distances, gaussian
+from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Floats
 
 # Six eigendecompositions of this size cost as much as scoring two candidates.
 _MAX_ROWS, _N_GAMMAS = 400, 6
 _PENALTIES = np.logspace(-7, 2, 28)
+# Ridge has no tube to go by. The best width depends on the tails of the noise, so the guesses
+# take these shares of the mean error in turn.
+_TUBES = (0.5, 1.0, 0.2, 0.75, 0.05, 0.5)
 
 
 def guess_parameters(X: Floats, y: Floats, low: Floats, high: Floats) -> Floats:
@@ -33,8 +36,8 @@ def guess_parameters(X: Floats, y: Floats, low: Floats, high: Floats) -> Floats:
         missed = coef / np.einsum("pk,ik->pi", inverse, vectors**2)
         error, C = np.sqrt(np.mean(missed**2, axis=1)), unit * np.abs(coef).mean(axis=1)
         best = np.lexsort((error, high[0] < C))[0]
-        # Near 0.6 of the noise, the tube makes an SVR most efficient; half of the error is close.
-        guesses.append([C[best], gamma, unit * np.abs(missed[best]).mean() / 2])
+        guesses.append([C[best], gamma, unit * np.abs(missed[best]).mean()])
         errors.append(error[best])
-    ranked: Floats = np.array(guesses)[np.argsort(errors, kind="stable")].clip(low, high)
-    return ranked
+    ranked: Floats = np.array(guesses)[np.argsort(errors, kind="stable")]
+    ranked[:, 2] *= _TUBES
+    return ranked.clip(low, high)

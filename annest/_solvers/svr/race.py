@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from annest._solvers.blocks import row_blocks
-from annest._solvers.svr.interior import solve_svrs
+from annest._solvers.svr.admm import estimate_svrs
 from annest._solvers.svr.kernel import Distances, gaussian
+from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Bools, Floats, Ints
 
-# This duality gap leaves a fold's error within about 0.01% of the exact one.
-_TOL = 2e-4
 # The kernels of a batch hold about this many numbers, and stay in the last-level cache.
-_BATCH_SIZE = 2**20
+_BATCH_SIZE = 2**21
+# A first guess at the residuals, as a share of y's spread.
+_FIRST_RESIDUAL = 0.3
 
 
 class Fold(NamedTuple):
@@ -66,12 +67,15 @@ def race(
     """
     scores = np.full(rivals.shape, np.nan)
     running = np.arange(len(params))
+    # The penalty that suited a candidate on one fold is the guess for the next.
+    penalty = _FIRST_RESIDUAL * level_and_unit(y)[1] / (params[:, 0] * folds[0].train_weight.mean())
     for index, fold in enumerate(folds):
         # One matrix serves all candidates, for both fitting and predicting.
         distances = Distances(X[fold.train])(X[np.concatenate([fold.train, fold.test])])
-        for batch in row_blocks(len(running), distances.size, _BATCH_SIZE):
-            fits = _fit(distances, y, fold, params[running[batch]])
-            scores[running[batch], index] = judge(fold, fits)
+        for block in row_blocks(len(running), distances.size, _BATCH_SIZE):
+            batch = running[block]
+            fits, penalty[batch] = _fit(distances, y, fold, params[batch], penalty[batch])
+            scores[batch, index] = judge(fold, fits)
         scores[~np.isfinite(scores[:, index]), index] = np.nan
         running = running[~np.isnan(scores[running, index])]
         running = running[~_is_behind(scores[running, : index + 1], rivals[running])]
@@ -80,28 +84,31 @@ def race(
     return scores
 
 
-def _fit(distances: Floats, y: Floats, fold: Fold, params: Floats) -> Fits:
+def _fit(
+    distances: Floats, y: Floats, fold: Fold, params: Floats, penalty: Floats
+) -> tuple[Fits, Floats]:
     C, gamma, epsilon = params.T
-    train, test = distances[: len(fold.train)], distances[len(fold.train) :]
-    gamma = gamma[:, None, None]
-    limit = np.outer(C, fold.train_weight)
-    coef, intercept = solve_svrs(gaussian(train, gamma), y[fold.train], limit, epsilon, tol=_TOL)
-    predictions = np.einsum("pij,pj->pi", gaussian(test, gamma), coef) + intercept[:, None]
-    return Fits(params, coef, intercept, predictions)
-
-
-Z1 = 1.0
-Z = 0.5
+    n_train, mean_weight = len(fold.train), float(fold.train_weight.mean())
+    kernels = gaussian(distances, gamma[:, None, None])
+    with np.errstate(all="ignore"):  # A candidate that overflows scores NaN.
+        coef, intercept, penalty = estimate_svrs(
+            kernels[:, :n_train],
+            y[fold.train],
+            fold.train_weight / mean_weight,
+            C * mean_weight,
+            epsilon,
+            penalty,
+        )
+    predictions = np.einsum("pij,pj->pi", kernels[:, n_train:], coef) + intercept[:, None]
+    return Fits(params, coef, intercept, predictions), penalty
 
 
 def _is_behind(scores: Floats, rivals: Floats) -> Bools:
-    """Tell which candidates trail by more than the luck of the folds so far would explain."""
+    """Tell which candidates trail by more than a standard error of their rival's mean so far.
+
+    Folds favour different parameters, so a stricter rule drops the winner too often to pay.
+    """
     done, n_folds = scores.shape[1], rivals.shape[1]
-    lead = scores - rivals[:, :done]
-    # One fold says nothing of how the lead varies; how the rival's own score does stands in.
-    if done < max(2, n_folds // 5):
-        margin = Z1 * rivals.std(axis=1)
-    else:
-        margin = Z * lead.std(axis=1, ddof=1) / np.sqrt(done)
-    behind: Bools = lead.mean(axis=1) < -margin
+    margin = rivals.std(axis=1) * np.sqrt(1 / done - 1 / n_folds)
+    behind: Bools = np.mean(scores - rivals[:, :done], axis=1) < -margin
     return behind

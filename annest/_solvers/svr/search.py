@@ -60,7 +60,7 @@ class Search:
     def _guesses(self) -> Floats:
         """Return promising points of the unit cube."""
         fold = max(self.folds, key=lambda fold: len(fold.train))
-        # The guesses are for rows of weight one, where it takes a C this much larger to do the same.
+        # The guesses are for rows of weight one, which need a C that is this much larger.
         factor = np.array([fold.train_weight.mean(), 1.0, 1.0])
         low, high = self.low * factor, self.high * factor
         params = guess_parameters(self.X[fold.train], self.y[fold.train], low, high)

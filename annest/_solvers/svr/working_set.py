@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annest._solvers.svr.interior import level_and_unit, solve_svrs
+from annest._solvers.svr.interior import solve_dual
 from annest._solvers.svr.kernel import Distances, gaussian, kernel_sums
+from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Bools, Floats, Ints
 
 # At this size, solving a block costs about as much as passing its result on to 20,000 rows.
@@ -21,8 +22,8 @@ _MAX_BLOCK = 3000
 _MAX_LARGE_BLOCKS, _MAX_PASSES = 12, 12
 # libsvm's stopping rule and its default tolerance, here in units of y's spread.
 _TOL = 1e-3
-# A block is solved so closely that a coefficient within _SNAP of a bound belongs on it.
-_BLOCK_TOL, _SNAP = 1e-12, 1e-6
+# A block is solved so closely that a coefficient this near to a bound belongs on it.
+_SNAP = 1e-6
 
 
 class Svr(NamedTuple):
@@ -88,10 +89,7 @@ def _solve_block(
     kernel = Distances(rows)(rows)
     gaussian(kernel, gamma, out=kernel)
     target = residual + np.einsum("ij,j->i", kernel, old)
-    coef, intercept = solve_svrs(
-        kernel[None], target, limit[None], np.array([epsilon]), tol=_BLOCK_TOL, total=old.sum()
-    )
-    return coef[0], float(intercept[0])
+    return solve_dual(kernel, target, limit, epsilon, total=old.sum())
 
 
 def _snapped(coef: Floats, limit: Floats, unit: float) -> Floats:
