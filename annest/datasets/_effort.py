@@ -149,6 +149,7 @@ def fetch_effort(
 
     Examples
     --------
+    >>> from annest.datasets import fetch_effort
     >>> X, y = fetch_effort("nasa93", return_X_y=True)  # doctest: +SKIP
     >>> X.shape  # doctest: +SKIP
     (93, 22)

@@ -68,7 +68,7 @@ def make_projects(
     mode = rng.randint(len(cocomo.MODES), size=n_samples)
     language = rng.randint(len(_LANGUAGES), size=n_samples)
     effort = _LOCAL_COST * np.take(list(_LANGUAGES.values()), language)
-    effort *= np.take(cocomo.INTERMEDIATE_COEFFICIENTS, mode)
+    effort *= np.take(cocomo.COEFFICIENTS_81["intermediate"], mode)
     effort *= kloc ** np.take(cocomo.EXPONENTS, mode)
     ratings = {}
     for driver, multipliers in cocomo.MULTIPLIERS_81.items():

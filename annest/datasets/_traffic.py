@@ -78,6 +78,7 @@ def fetch_traffic(name: str, *, data_home: str | os.PathLike[str] | None = None)
 
     Examples
     --------
+    >>> from annest.datasets import fetch_traffic
     >>> len(fetch_traffic("backbone-hourly"))  # doctest: +SKIP
     1657
     """

@@ -11,8 +11,7 @@ NOMINAL = LEVELS.index("nominal")
 
 MODES = ("organic", "semidetached", "embedded")
 # By mode: effort = coefficient * KLOC ** exponent, and months = 2.5 * effort ** schedule exponent.
-BASIC_COEFFICIENTS = (2.4, 3.0, 3.6)
-INTERMEDIATE_COEFFICIENTS = (3.2, 3.0, 2.8)
+COEFFICIENTS_81 = {"basic": (2.4, 3.0, 3.6), "intermediate": (3.2, 3.0, 2.8)}
 EXPONENTS = (1.05, 1.12, 1.20)
 SCHEDULE_COEFFICIENT = 2.5
 SCHEDULE_EXPONENTS = (0.38, 0.35, 0.32)

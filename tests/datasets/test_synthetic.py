@@ -45,7 +45,7 @@ def test_traffic_is_busy_on_weekday_afternoons():
     assert series.index.freq == pd.Timedelta("5min")
     by_hour = series.groupby(series.index.hour).mean()
     assert by_hour[15] > 2 * by_hour[3] > 0
-    assert series[series.index.dayofweek < 5].mean() > 1.2 * series.loc["2024-01-06"].mean()
+    assert series[series.index.day_of_week < 5].mean() > 1.2 * series.loc["2024-01-06"].mean()
 
 
 def test_mackey_glass_obeys_its_equation():

@@ -1,0 +1,105 @@
+"""The default model of log effort: what is known of projects in general, stated as priors."""
+
+from typing import Self
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from annest._checks import check_memory
+from annest._solvers import analogy
+from annest._solvers.blocks import row_blocks
+from annest._solvers.distinct import distinct_rows
+from annest._types import Floats
+
+# Prior standard deviations of effects on log effort. The data rescales the first three.
+_PER_DEVIATION = 0.1  # Of any input: about one step of a COCOMO driver.
+_PER_CATEGORY = 0.2
+_ELASTICITY = 0.15  # Of any logged input.
+_SIZE_ELASTICITY = 1.0  # Of overall size, unless a baseline has accounted for it.
+_ANY_LEVEL = 10.0
+# An expert's errors are mostly luck, as the expert has seen the inputs too: all effects are smaller.
+_BEYOND_EXPERT = 0.5
+_EXPERT_BIAS = 0.25
+
+_REACH = 1 / 3  # Of an analogy, as a share of the mean distance between projects.
+
+
+class Correction(RegressorMixin, BaseEstimator):
+    """Bayesian regression with analogy, for the output of `EffortEncoder`.
+
+    Parameters
+    ----------
+    roles : list of str
+        The role of the input behind each column.
+    inputs : list of int
+        The number of that input, from 0. Columns of one input are shrunk together.
+    baseline : {"cocomo", "expert", None}
+        What the target is a correction to.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The linear part's effects on log effort.
+    """
+
+    def __init__(self, roles: list[str], inputs: list[int], baseline: str | None) -> None:
+        self.roles = roles
+        self.inputs = inputs
+        self.baseline = baseline
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        """Fit to encoded projects."""
+        width = X.shape[1]
+        check_memory(32 * width**2, f"A model of {width:,} encoded columns", "Drop some.")
+        rows = distinct_rows(X, y[:, None], np.ones(len(y)))
+        X, y = rows.X, rows.Y[:, 0]
+        is_logged = np.array([role == "logged number" for role in self.roles], dtype=bool)
+        is_category = np.array([role == "category" for role in self.roles], dtype=bool)
+        low, high = X.min(axis=0), X.max(axis=0)
+        # A trend in sizes goes on. Any other is followed for one more width of the history.
+        margin = np.where(is_logged & (high - low > np.log(1.5)), np.inf, high - low)
+        self.bounds_ = np.array([low - margin, high + margin])
+        self.mean_ = X.mean(axis=0)
+        X = X - self.mean_
+        deviation = np.where(high > low, X.std(axis=0), np.inf)
+
+        own = np.hypot(_PER_DEVIATION / deviation, _ELASTICITY * is_logged)
+        own[is_category] = _PER_CATEGORY
+        own *= _BEYOND_EXPERT if self.baseline == "expert" else 1
+        # Overall size is the direction in which the logged inputs vary most.
+        logs = X[:, is_logged]
+        overall = logs.T @ logs
+        overall /= np.linalg.eigvalsh(overall).max(initial=1e-12)
+        overall *= _ELASTICITY if self.baseline else _SIZE_ELASTICITY
+        level, bias = self._level(y)
+
+        self.metric_ = np.where(is_category, 0.5, 1 / deviation)  # Another category is 1 away.
+        sample = X[analogy.spread_evenly(len(X), analogy.MAX_CENTERS)] * self.metric_
+        if sample.any():
+            self.metric_ /= _REACH * pdist(sample, "cityblock").mean()
+
+        F = np.column_stack([X * own, logs @ overall, np.full(len(X), bias)])
+        groups = np.array([*self.inputs, *[-1] * (F.shape[1] - width)])
+        solution = analogy.solve(F, X * self.metric_, y - level, groups)
+        self.coef_ = own * solution.weights[:width]
+        self.coef_[is_logged] += overall @ solution.weights[width:-1]
+        self.intercept_ = float(level + bias * solution.weights[-1])
+        self.centers_, self.center_weights_ = solution.centers, solution.center_weights
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        """Predict for encoded projects."""
+        predictions = np.empty(len(X))
+        for rows in row_blocks(len(X), len(self.centers_)):
+            centred = X[rows].clip(*self.bounds_) - self.mean_
+            likeness = analogy.similarity(centred * self.metric_, self.centers_)
+            predictions[rows] = centred @ self.coef_ + likeness @ self.center_weights_
+        return predictions + self.intercept_
+
+    def _level(self, y: Floats) -> tuple[float, float]:
+        """Return the prior mean and standard deviation of the intercept."""
+        # An expert is presumed about right, unless so far off that the units must differ.
+        if self.baseline == "expert" and abs(y.mean()) < np.log(3):
+            return 0.0, _EXPERT_BIAS
+        return float(y.mean()), _ANY_LEVEL

@@ -1,0 +1,116 @@
+"""How people write names, numbers, ratings and dates in a table of projects."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from annest.effort._constants import LEVELS
+
+
+def _scale(*levels: str, first: int = 0) -> dict[str, int]:
+    return {word: rank for rank, words in enumerate(levels, first) for word in words.split()}
+
+
+#: Ordered scales, from a folded word to its rank. Ratings have the ranks of `LEVELS`.
+SCALES = {
+    "rating": _scale(
+        "xl extralow extremelylow",
+        "vl vlow verylow",
+        "l lo low",
+        "n nom nominal normal m med medium moderate avg average",
+        "h hi high",
+        "vh vhigh veryhigh",
+        "xh eh xhigh extrahigh extremelyhigh",
+        first=-1,
+    ),
+    "size class": _scale(
+        "xs extrasmall verysmall", "s small", "m med medium", "l large", "xl extralarge verylarge",
+        "xxl",
+    ),
+    "yes or no": _scale("n no false", "y yes true"),
+}  # fmt: skip
+MODE_CODES = _scale("o org organic", "s sd semi semidetached", "e emb embedded")
+
+#: What stands in a cell for "not known", in lower case.
+BLANKS = frozenset(
+    {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none"}
+    | {"null", "tbd", "unknown"}
+)
+
+_IGNORED_IN_WORDS = re.compile(r"[\s_\-\u0300-\u036f\u200b\u2010-\u2015\ufeff]+")
+# Currency and per cent signs, a spreadsheet's leading quote, and spaces or quotes that group digits.
+_IGNORED_IN_NUMBERS = re.compile(r"^'|\s*[$€£¥₹%]\s*|(?<=\d)[\s'’](?=\d{3}(?!\d))")
+_DECIMAL_POINT = re.compile(
+    r"[+-]?(?=\.?\d)([1-9]\d{0,2}(,\d{2})*(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?"
+)
+_DECIMAL_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?([eE][+-]?\d+)?")
+_QUANTITY = re.compile(
+    r"(?i)([~≈<>(]|(about|approx|ca|usd|eur|gbp)\b\.?)?\s*[$€£¥₹+-]?\d[\d.,]*"
+    r"([+)%]|[khdm]|hrs|pm|fp|k?s?loc|\s[^\d\s]+(\s[^\d\s]+){0,2})?"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{2,4}|\d{1,2}/\d{1,2}/\d|\d{4}[-/]\d\d$|\d{1,2}/\d{4}$"
+    rf"|(\w+,? )?(\d{{1,2}}\w{{0,2}}\.?[ -])?{_MONTH}[ ,-]+\d|q[1-4]\W?\d{{4}}|\d{{4}}\W?q[1-4]"
+)
+_SIZE_NAME = re.compile(
+    r"k(s?loc|dsi)|\b(s?loc|dsi|lines|size|[au]?fps?|cfp|points|estimate[ds]?)\b|functionpoints"
+)
+
+
+def fold(text: object) -> str:
+    """Drop what does not tell words apart: case, accents, spaces, hyphens and underscores."""
+    return _IGNORED_IN_WORDS.sub("", unicodedata.normalize("NFKD", str(text))).casefold()
+
+
+def phrase(label: object) -> str:
+    """Write a column's name as plain words: ``ProjectID`` and ``project_id`` are "project id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(label))
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
+
+
+def names_a_size(label: object) -> bool:
+    """Tell whether a column's name says that it measures how big a project is."""
+    return bool(_SIZE_NAME.search(phrase(label)))
+
+
+def read_numbers(texts: Iterable[str]) -> dict[str, float]:
+    """Return the value of each text of one column that is, beyond doubt, a number.
+
+    "1,200" is one only if other cells show whether the comma is a decimal mark.
+    """
+    bare = {text: _IGNORED_IN_NUMBERS.sub("", text).replace("−", "-") for text in texts}
+    by_point = {
+        text: float(digits.replace(",", ""))
+        for text, digits in bare.items()
+        if _DECIMAL_POINT.fullmatch(digits)
+    }
+    by_comma = {
+        text: float(digits.replace(".", "").replace(",", "."))
+        for text, digits in bare.items()
+        if _DECIMAL_COMMA.fullmatch(digits)
+    }
+    if by_comma.keys() > by_point.keys():
+        return by_comma
+    if by_point.keys() > by_comma.keys():
+        return by_point
+    return {text: value for text, value in by_point.items() if "," not in text}
+
+
+def is_quantity(text: str) -> bool:
+    """Tell whether a text is meant as a number, like "1,200", "~40" or "12 months"."""
+    return bool(_QUANTITY.fullmatch(text))
+
+
+def is_date(text: str) -> bool:
+    """Tell whether a text starts with a date in a common spelling."""
+    return bool(_DATE.match(text))
+
+
+def nearest_rating(text: str) -> str | None:
+    """Return the rating that a text seems to be a slip for, if there is one."""
+    ratings = SCALES["rating"]
+    # 0.65 lets through a swap of two letters in four, or one wrong letter in three.
+    close = get_close_matches(fold(text), ratings, n=1, cutoff=0.65)
+    return LEVELS[max(ratings[close[0]], 0)] if close else None
