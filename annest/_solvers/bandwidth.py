@@ -10,7 +10,6 @@ costs less than the error itself.
 """
 
 from dataclasses import dataclass
-from operator import itemgetter
 
 import numpy as np
 from scipy.optimize import minimize
@@ -29,8 +28,10 @@ _MAX_LEFT_OUT, _MAX_ROWS = 2_000, 10_000
 _ROUGH_LEFT_OUT = 250
 # Up to this many pairs, float64 is cheap enough, and keeps the search repeatable to rounding.
 _FEW_PAIRS = 600**2
-# The prior standard deviation of a log bandwidth about their mean.
-_PRIOR_SPREAD = 0.7
+# On few rows, many bandwidths can fit the noise of the leave-one-out error itself. So an input in
+# full use must lower the log error by this much over the number of rows, and log
+# bandwidths have this prior spread about their mean.
+_DIMENSION_COST, _PRIOR_SPREAD = 10.0, 3.0
 # An error below this share of the target's variance is as good as none.
 _NO_ERROR = 1e-10
 
@@ -49,14 +50,15 @@ class LeaveOneOut:
         dtype = np.float64 if len(self.X) ** 2 <= _FEW_PAIRS else np.float32
         Z = self.X * np.exp(-log_bandwidth)
         keys, queries = make_keys(Z, self.weight), with_ones(Z[self.left_out])
-        values = with_ones(self.Y).astype(dtype)
+        values = with_ones(self.Y, dtype)
         powers = np.hstack([Z, Z**2]).astype(dtype)
         share = self.weight[self.left_out] / self.weight[self.left_out].sum()
         squares, pulls = np.empty(len(queries)), np.empty((len(queries), powers.shape[1]))
-        for block in row_blocks(len(queries), len(Z), max(2**16, 16 * len(Z))):
+        for block in row_blocks(len(queries), len(Z), max(2**15, 16 * len(Z))):
             own = self.left_out[block]
             tile = exponents(queries[block], keys, own)
-            tile = exponentiate(tile, tile.max(axis=1), dtype)
+            tile -= tile.max(axis=1, keepdims=True)
+            tile = exponentiate(tile, dtype)
             sums = tile @ values
             means = sums[:, :-1] / sums[:, -1:]
             miss = means - self.Y[own]
@@ -79,44 +81,52 @@ def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) 
 
     size = 1 if isotropic else n_features
     with np.errstate(under="ignore"):
-        starts = [_scan(rough)]
+        common, common_error = _scan(rough)
         # The best common bandwidth may be so narrow that only the nearest row counts, and no
-        # slope leads from there to a better shape. So a wide one gets a try too.
-        if size > 1 and starts[0] < (wide := 0.5 * np.log(n_features) - 1) - 0.5:
-            starts.append(wide)
-        _, log_bandwidth = min(
-            (_descend(rough, np.full(size, s)) for s in starts), key=itemgetter(0)
-        )
+        # slope leads from there to a better shape. So it is only the second choice of start.
+        wide = common if size == 1 else max(common, 0.5 * np.log(n_features) - 1)
+        log_bandwidth = _descend(rough, np.full(size, wide))
+        if wide > common and rough.error(log_bandwidth)[0] > common_error:
+            log_bandwidth = _descend(rough, np.full(size, common))
         if len(problem.left_out) > len(rough.left_out):
-            _, log_bandwidth = _descend(problem, log_bandwidth)
+            log_bandwidth = _descend(problem, log_bandwidth, max_calls=15)
     bandwidth = np.broadcast_to(np.exp(log_bandwidth), n_features)
-    # The best bandwidth shrinks as n^(-1/(4 + d)) in d dimensions; one that is wider than its
-    # column counts for less than a dimension, and has no reason to shrink.
-    active = 1 / (1 + bandwidth**2)
+    # The best bandwidth shrinks as n^(-1/(4 + d)) in d dimensions.
+    active = _dimensions(bandwidth)
     rate = (active.mean() if isotropic else active) / (4 + active.sum())
     return bandwidth * (len(kept) / n_rows) ** rate
 
 
-def _scan(problem: LeaveOneOut) -> float:
-    """Return the best common log bandwidth on a coarse grid."""
+def _dimensions(bandwidth: Floats) -> Floats:
+    """Return how far each input is in use: 1 with a narrow bandwidth, 0 with a wide one."""
+    return 1 / (1 + bandwidth**2)
+
+
+def _scan(problem: LeaveOneOut) -> tuple[float, float]:
+    """Return the best common log bandwidth on a coarse grid, and its error."""
     grid = 0.5 * np.log(problem.X.shape[1]) + np.log(2) * np.arange(1, -7, -1)
     errors = np.array([problem.error(np.array([point]))[0] for point in grid])
     # The error is flat where only the nearest row counts; of equals, the widest has a slope.
-    return float(grid[np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)])
+    best = np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)
+    return grid[best], errors[best]
 
 
-def _descend(problem: LeaveOneOut, start: Floats) -> tuple[float, Floats]:
-    """Minimise the log error, plus a prior that holds the bandwidths together on few rows."""
-    pull = 1 / (_PRIOR_SPREAD**2 * len(problem.left_out))
+def _descend(problem: LeaveOneOut, start: Floats, max_calls: int = 40) -> Floats:
+    """Minimise the log error, plus a penalty that fades as rows are added."""
+    # One common bandwidth has no room to overfit.
+    strength = 1 / len(problem.left_out) if len(start) > 1 else 0.0
 
     def objective(log_bandwidth: Floats) -> tuple[float, Floats]:
         error, gradient = problem.error(log_bandwidth)
         error += _NO_ERROR
         gradient = gradient.reshape(len(start), -1).sum(axis=1)
-        apart = log_bandwidth - log_bandwidth.mean()
-        return np.log(error) + pull * apart @ apart, gradient / error + 2 * pull * apart
+        active = _dimensions(np.exp(log_bandwidth))
+        apart = (log_bandwidth - log_bandwidth.mean()) / _PRIOR_SPREAD
+        penalty = _DIMENSION_COST * active.sum() + apart @ apart
+        slope = 2 * apart / _PRIOR_SPREAD - 2 * _DIMENSION_COST * active * (1 - active)
+        return np.log(error) + strength * penalty, gradient / error + strength * slope
 
     bounds = [(np.log(NARROWEST), np.log(WIDEST))] * len(start)
-    options = {"maxfun": 60, "ftol": 1e-4, "gtol": 1e-3}
-    found = minimize(objective, start, jac=True, bounds=bounds, options=options)
-    return found.fun, found.x
+    options = {"maxfun": max_calls, "ftol": 1e-4, "gtol": 1e-3}
+    found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
+    return found

@@ -1,12 +1,14 @@
 """Gaussian-weighted means (Nadaraya-Watson), in tiles that stay in cache.
 
 Rows are measured in bandwidths, so training row x of weight w counts ``w exp(-|q - x|² / 2)`` at
-query q. The factor ``exp(-|q|² / 2)`` cancels in a mean, which leaves the exponent
+query q. The exponent is
 
-    q·x + (log w - |x|² / 2),
+    q·x + (log w - |x|² / 2) - |q|² / 2,
 
-one matrix product of ``[q, 1]`` with the *keys* of `make_keys`. Each query's largest exponent is
-subtracted before exponentiating, so its nearest row counts 1 however far away it is.
+of which the first two terms are one matrix product of ``[q, 1]`` with the *keys* of `make_keys`.
+The last cancels in a mean, so any number may take its place. `neighbourhoods` takes the query's
+largest exponent, so that the nearest row counts 1 however far away it is. `kernel_means` saves the
+search for it by keeping |q|² / 2, and hands over the queries whose weights then all but vanish.
 """
 
 from typing import NamedTuple
@@ -16,30 +18,32 @@ import numpy as np
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
 
-_TILE_SIZE = 2**15
-_TILE_WIDTH = 2**11
-# Exponents are raised to these: lower ones add nothing, and subnormal results are slow.
-_FLOOR = {4: -60.0, 8: -300.0}
+# A tile fits a core's own cache, and is too small for BLAS to share between threads at a loss.
+_TILE_SIZE, _TILE_WIDTH = 2**15, 2**8
+# Exponents are raised to these, by bytes a number: subnormal results are slow.
+_FLOOR = {4: -70.0, 8: -300.0}
 # From this many query-row pairs on, exponentials are taken in float32, at a quarter of the cost.
-# The exponents stay in float64, so a mean moves by about 1e-7 of the values' spread.
-_MANY_PAIRS = 2**24
+_MANY_PAIRS = 2**23
+# So are the exponents, for queries this many bandwidths from the origin at most. The product's
+# rounding error grows with the square of that, to about 1e-5 here.
+_NEAR = 12.0
 
 
-class KernelMeans(NamedTuple):
-    """The result of `kernel_means`, with a row per query.
+class Neighbourhoods(NamedTuple):
+    """What surrounds each query.
 
     Attributes
     ----------
     means : ndarray of shape (n_queries, n_values)
     count : ndarray of shape (n_queries,)
         The sum of the weights over the largest: how many rows the mean rests on.
-    peak : ndarray of shape (n_queries,)
-        The largest exponent.
+    distance : ndarray of shape (n_queries,)
+        How far the heaviest row is; a row of less than the top weight counts as further.
     """
 
     means: Floats
     count: Floats
-    peak: Floats
+    distance: Floats
 
 
 def make_keys(rows: Floats, weight: Floats) -> Floats:
@@ -50,8 +54,16 @@ def make_keys(rows: Floats, weight: Floats) -> Floats:
     return keys
 
 
+def with_ones(rows: Floats, dtype: type = np.float64) -> Floats:
+    """Append a column of ones."""
+    padded: Floats = np.empty((len(rows), rows.shape[1] + 1), dtype=dtype)
+    padded[:, :-1] = rows
+    padded[:, -1] = 1.0
+    return padded
+
+
 def exponents(queries: Floats, keys: Floats, own: Ints | None = None) -> Floats:
-    """Return log weights, up to a constant per query. ``queries`` end in a column of ones.
+    """Return log weights, up to a constant per query. ``queries`` come from `with_ones`.
 
     ``own`` names a key for each query to leave out; numbers out of range leave none out.
     """
@@ -62,48 +74,88 @@ def exponents(queries: Floats, keys: Floats, own: Ints | None = None) -> Floats:
     return tile
 
 
-def exponentiate(tile: Floats, peak: Floats, dtype: type) -> Floats:
-    """Return ``exp(tile - peak)`` as ``dtype``, overwriting ``tile``."""
-    tile -= peak[:, None]
-    with np.errstate(over="ignore", under="ignore"):
-        tile = tile.astype(dtype, copy=False)
-    tile.clip(_FLOOR[tile.itemsize], 0.0, out=tile)
-    return np.exp(tile, out=tile)
+def exponentiate(tile: Floats, dtype: type = np.float64) -> Floats:
+    """Return the exponentials, as ``dtype``, of a tile of at most zero; it is overwritten."""
+    if tile.dtype != dtype:
+        with np.errstate(over="ignore", under="ignore"):
+            tile = tile.astype(dtype)
+    return np.exp(tile.clip(_FLOOR[tile.itemsize], 0.0, out=tile), out=tile)
 
 
-def with_ones(rows: Floats) -> Floats:
-    """Append a column of ones."""
-    padded = np.empty((len(rows), rows.shape[1] + 1), dtype=rows.dtype)
-    padded[:, :-1] = rows
-    padded[:, -1] = 1.0
-    return padded
+def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None = None) -> Floats:
+    """Average ``values``, of shape (n_rows, n_values), about each query, without its ``own`` row."""
+    n_pairs = len(queries) * len(values)
+    if n_pairs <= _TILE_SIZE:
+        tile = exponents(with_ones(queries), keys, own)
+        tile -= tile.max(axis=1, keepdims=True)
+        exponentiate(tile)
+        return tile @ values / tile.sum(axis=1, keepdims=True)
+    if len(queries) < _TILE_SIZE // _TILE_WIDTH:
+        return neighbourhoods(queries, keys, values, own).means
+
+    dtype = np.float32 if n_pairs >= _MANY_PAIRS else np.float64
+    squares = np.einsum("ij,ij->i", queries, queries)
+    sums = np.zeros((len(queries), values.shape[1] + 1))
+    near = squares <= _NEAR**2
+    # Beyond a thousand times that, |q|² would swamp the exponents even in float64.
+    for group, precision in (near, dtype), (~near & (squares <= (1e3 * _NEAR) ** 2), np.float64):
+        if group.any():
+            shifted = np.column_stack([with_ones(queries[group]), -0.5 * squares[group]])
+            left_out = None if own is None else own[group]
+            sums[group] = _sums(shifted.astype(precision), keys, values, left_out, dtype)
+
+    # The floor must count for nothing beside a query's real weights.
+    faint = sums[:, -1] < len(values) * np.exp(_FLOOR[np.dtype(dtype).itemsize] + 25)
+    sums[faint, -1] = 1.0
+    means = sums[:, :-1] / sums[:, -1:]
+    if faint.any():
+        left_out = None if own is None else own[faint]
+        means[faint] = neighbourhoods(queries[faint], keys, values, left_out).means
+    return means
 
 
-def kernel_means(
+def _sums(queries: Floats, keys: Floats, values: Floats, own: Ints | None, dtype: type) -> Floats:
+    """Return the weighted sums of the values and of one. ``queries`` are ``[q, 1, -|q|² / 2]``."""
+    sums = np.zeros((len(queries), values.shape[1] + 1))
+    band_sums = np.empty_like(sums, dtype=dtype)
+    nowhere = np.append(np.zeros(len(keys) - 1), -1e30)[:, None]
+    blocks = row_blocks(len(queries), min(_TILE_WIDTH, len(values)), _TILE_SIZE)
+    for band in row_blocks(len(values), 1, _TILE_WIDTH):
+        band_values = with_ones(values[band], dtype)
+        band_keys = np.ones((len(keys) + 1, len(band_values)), dtype=queries.dtype)
+        # Rows far enough out to overflow float32 count for nothing either way.
+        band_keys[:-1] = np.where(keys[-1, band] > -1e30, keys[:, band], nowhere)
+        for block in blocks:
+            left_out = None if own is None else own[block] - band.start
+            tile = exponentiate(exponents(queries[block], band_keys, left_out), dtype)
+            np.matmul(tile, band_values, out=band_sums[block])
+        sums += band_sums
+    return sums
+
+
+def neighbourhoods(
     queries: Floats, keys: Floats, values: Floats, own: Ints | None = None
-) -> KernelMeans:
-    """Average ``values``, of shape (n_rows, n_values), about each query.
-
-    ``own`` names a row for each query to leave out.
-    """
-    n_queries, n_rows = len(queries), keys.shape[1]
+) -> Neighbourhoods:
+    """Do as `kernel_means` does, at any distance from the rows, and say what each mean rests on."""
+    n_queries, n_rows = len(queries), len(values)
     dtype = np.float32 if n_queries * n_rows >= _MANY_PAIRS else np.float64
-    queries = with_ones(queries)
+    padded = with_ones(queries)
     sums = np.zeros((n_queries, values.shape[1] + 1))
+    band_sums = np.empty_like(sums, dtype=dtype)
     # Finite, so that a tile in which a query sees only itself subtracts no infinity.
     peak = np.full(n_queries, -1e300)
-    for band in row_blocks(n_rows, 1, max(_TILE_WIDTH, _TILE_SIZE // n_queries)):
-        band_keys, band_values = keys[:, band], with_ones(values[band].astype(dtype, copy=False))
-        band_sums, earlier = np.empty_like(sums, dtype=dtype), peak.copy()
+    # Maxima along short rows are slow, so these tiles are wider.
+    for band in row_blocks(n_rows, 1, max(4 * _TILE_WIDTH, _TILE_SIZE // n_queries)):
+        band_values, earlier = with_ones(values[band], dtype), peak.copy()
         for block in row_blocks(n_queries, len(band_values), _TILE_SIZE):
             left_out = None if own is None else own[block] - band.start
-            tile = exponents(queries[block], band_keys, left_out)
-            top = np.maximum(peak[block], tile.max(axis=1), out=peak[block])
-            np.matmul(exponentiate(tile, top, dtype), band_values, out=band_sums[block])
-        if band.start:
-            sums *= exponentiate(earlier[:, None], peak, np.float64)
+            tile = exponents(padded[block], keys[:, band], left_out)
+            tile -= np.maximum(peak[block], tile.max(axis=1), out=peak[block])[:, None]
+            np.matmul(exponentiate(tile, dtype), band_values, out=band_sums[block])
+        sums *= exponentiate(earlier - peak)[:, None]
         sums += band_sums
-    return KernelMeans(sums[:, :-1] / sums[:, -1:], sums[:, -1], peak)
+    distance = np.sqrt(np.maximum(np.einsum("ij,ij->i", queries, queries) - 2 * peak, 0))
+    return Neighbourhoods(sums[:, :-1] / sums[:, -1:], sums[:, -1], distance)
 
 
 def heaviest_rows(queries: Floats, keys: Floats, n_rows: int) -> tuple[Floats, Ints]:
@@ -116,6 +168,7 @@ def heaviest_rows(queries: Floats, keys: Floats, n_rows: int) -> tuple[Floats, I
         top = np.argpartition(tile, -n_rows, axis=1)[:, -n_rows:]
         order = np.lexsort((top, -np.take_along_axis(tile, top, axis=1)))
         rows[block] = np.take_along_axis(top, order, axis=1)
-        tile = exponentiate(tile, tile.max(axis=1), np.float64)
+        tile -= tile.max(axis=1, keepdims=True)
+        exponentiate(tile)
         shares[block] = np.take_along_axis(tile, rows[block], axis=1) / tile.sum(axis=1)[:, None]
     return shares, rows

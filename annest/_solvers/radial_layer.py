@@ -1,7 +1,8 @@
 """A layer of Gaussian units: which rows to centre them on, and their output weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
+from itertools import islice
 from operator import add
 
 import numpy as np
@@ -47,19 +48,30 @@ def select_centers(
     sample, candidates = _sample_and_candidates(Z, count or 0, work)
     units = partial(gaussians, centers=Z[candidates])
     moments = _moments(units, len(candidates), Z[sample], Y[sample], weight[sample])
-    chosen: list[int] = []
-    best, lowest = 0, np.inf
-    for column, residual in forward_selection(moments.scatter, Y.shape[1]):
+    steps = forward_selection(moments.scatter, Y.shape[1])
+    if count is None and goal is None:
+        return candidates[_cross_validated(steps, len(sample))]
+    chosen = []
+    for column, residual in islice(steps, count):
         chosen.append(column)
-        left = max(1 - _CENTER_COST * len(chosen) / len(sample), 1 / len(sample))
-        score = np.log(residual + 1e-150).mean() - 2 * np.log(left)
-        if score < lowest or count is not None or goal is not None:
-            best, lowest = len(chosen), score
-        if len(chosen) in (count, best + _PATIENCE):
-            break
         if goal is not None and np.all(residual <= goal * moments.weight):
             break
-    return candidates[chosen[:best]]
+    return candidates[chosen]
+
+
+def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int) -> list[int]:
+    """Return the first columns, as many as give the least generalised cross-validation error."""
+    chosen: list[int] = []
+    best, lowest = 1, np.inf
+    for column, residual in steps:
+        chosen.append(column)
+        left = 1 - (1 + _CENTER_COST * len(chosen)) / n_rows
+        if left <= 0 or len(chosen) > best + _PATIENCE:
+            break
+        score = np.log(residual + 1e-150).mean() - 2 * np.log(left)
+        if score < lowest:
+            best, lowest = len(chosen), score
+    return chosen[:best]
 
 
 def _sample_and_candidates(Z: Floats, count: int, work: float) -> tuple[Ints, Ints]:

@@ -130,11 +130,12 @@ class ELMRegressor(ScaledRegressor):
         self : ELMRegressor
             The fitted model.
         """
+        vars(self).pop("_sums", None)
         check_option("activation", self.activation, ACTIVATIONS)
         alpha = self._penalty()
         rows = distinct_rows(*self._validated(X, y, sample_weight))
-        self.n_hidden_ = self._width(*rows.X.shape)
-        rows = self._in_working_precision(rows)
+        self.n_hidden_ = self._width(len(rows.X))
+        rows = self._in_working_precision(rows, n_earlier=0)
         self._learn_scaling(rows)
         self._scale_in_place(rows)
 
@@ -171,10 +172,11 @@ class ELMRegressor(ScaledRegressor):
             return self.fit(X, y, sample_weight)
         alpha = self._penalty()
         rows = distinct_rows(*self._validated(X, y, sample_weight, reset=False))
-        rows = self._in_working_precision(rows)
+        earlier = Moments(**self._sums)
+        rows = self._in_working_precision(rows, earlier.n_rows)
         self._wake_columns(rows)
         self._scale_in_place(rows)
-        self._solve(Moments(**self._sums) + self._moments(rows), alpha)
+        self._solve(earlier + self._moments(rows), alpha)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -202,16 +204,16 @@ class ELMRegressor(ScaledRegressor):
     def _penalty(self) -> float | None:
         return None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
 
-    def _width(self, n_rows: int, n_features: int) -> int:
+    def _width(self, n_rows: int) -> int:
         if is_auto(self.n_hidden):
             return int(np.clip(n_rows, *_WIDTHS))
         return check_integer("n_hidden", self.n_hidden)
 
-    def _in_working_precision(self, rows: Rows) -> Rows:
+    def _in_working_precision(self, rows: Rows, n_earlier: int) -> Rows:
         """Keep float32 only where it saves time; refuse a problem that is too large."""
         n_rows, n_features = rows.X.shape
         n_columns = self.n_hidden_ + n_features + self.n_outputs_
-        n_seen = n_rows + (self._sums["n_rows"] if hasattr(self, "_sums") else 0)
+        n_seen = n_rows + n_earlier
         check_memory(
             8 * (5 * n_columns * min(n_seen, n_columns) + 3 * n_features * self.n_hidden_),
             f"{self.n_hidden_:,} hidden units on {n_seen:,} rows of {n_features:,} features",

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from annest._checks import check_integer, check_option
+from annest._checks import check_integer, check_option, is_auto
 from annest._solvers.bandwidth import WIDEST, choose_bandwidths
 from annest._solvers.distinct import Rows
-from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys
+from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
 from annest._solvers.scaling import standard_scaling
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
@@ -128,7 +128,7 @@ class GRNNRegressor(ScaledRegressor):
         """
         queries = self._in_bandwidths(self._scaled_queries(X))
         if not return_std:
-            return self._in_units(kernel_means(queries, self._keys, self._targets).means)
+            return self._in_units(kernel_means(queries, self._keys, self._targets))
         means, scatter, count, distance = self._neighbourhoods(queries)
         variance = self._std_factor * (scatter + self._noise / count)
         # Further from the data than any training row is from the rest, y could be anything seen.
@@ -168,11 +168,9 @@ class GRNNRegressor(ScaledRegressor):
         """Each training row's prediction from all the others."""
         check_is_fitted(self)
         own = self._left_out(np.arange(len(self._targets)))
-        means = kernel_means(self._keys[:-1].T, self._keys, self._targets, own).means
-        means = means[self._position]
+        means = kernel_means(self._keys[:-1].T, self._keys, self._targets, own)[self._position]
         if len(self._unweighted):
-            found = kernel_means(self._unweighted, self._keys, self._targets)
-            means[self._position < 0] = found.means
+            means[self._position < 0] = kernel_means(self._unweighted, self._keys, self._targets)
         return self._in_units(means)
 
     def _bandwidths(self, rows: Rows, spread: Floats, varying: Ints) -> Floats:
@@ -206,16 +204,19 @@ class GRNNRegressor(ScaledRegressor):
         squares = (means - self._targets[probes]) ** 2
         self._noise = share @ squares
         self._std_factor = share @ (squares / (scatter + self._noise / count + 1e-300))
+        if is_auto(self.bandwidth):
+            # Errors that chose the bandwidths are too small, by Akaike's 2 / n for each.
+            self._std_factor *= 1 + 2 * min(self.n_features_in_ / len(weight), 1)
         self._reach = max(float(distance.max()), 1.0)
 
     def _neighbourhoods(
         self, queries: Floats, own: Ints | None = None
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the targets' mean and variance, and the neighbours' number and least distance."""
-        found = kernel_means(queries, self._keys, np.hstack([self._targets, self._targets**2]), own)
-        means, squares = np.hsplit(found.means, 2)
-        distance = np.sqrt(np.maximum(np.einsum("ij,ij->i", queries, queries) - 2 * found.peak, 0))
-        return means, np.maximum(squares - means**2, 0), found.count[:, None], distance[:, None]
+        values = np.hstack([self._targets, self._targets**2])
+        powers, count, distance = neighbourhoods(queries, self._keys, values, own)
+        means, squares = np.hsplit(powers, 2)
+        return means, np.maximum(squares - means**2, 0), count[:, None], distance[:, None]
 
     def _left_out(self, rows: Ints) -> Ints | None:
         """Return the rows to leave out, unless that would leave none to predict from."""

@@ -1,0 +1,103 @@
+"""Five-fold RMSE of GRNNRegressor, ELMRegressor and RBFNetworkRegressor with no arguments.
+
+Usage: python kernels_accuracy.py [general] [effort] [pygrnn] [coverage]
+
+The pygrnn section takes several minutes, nearly all of it in pyGRNN's search.
+"""
+
+import contextlib
+import io
+import sys
+import warnings
+
+import numpy as np
+from effort_tables import EFFORT_SETS, load_effort_table
+from scipy.stats import gmean, norm
+from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import BayesianRidge
+from sklearn.metrics import root_mean_squared_error
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from tables import FOLDS, TABLES, load_table
+from timing import header, row
+
+from annest import ELMRegressor, GRNNRegressor, RBFNetworkRegressor
+
+OURS = {
+    "GRNN": GRNNRegressor,
+    "ELM": lambda: ELMRegressor(random_state=0),
+    "RBF network": RBFNetworkRegressor,
+}
+
+
+def standardised(peer):
+    pipeline = make_pipeline(StandardScaler(), peer)
+    return TransformedTargetRegressor(pipeline, transformer=StandardScaler())
+
+
+def error(make, X, y):
+    predicted = np.empty_like(y)
+    for train, test in FOLDS.split(X):
+        with contextlib.redirect_stdout(io.StringIO()):
+            predicted[test] = make().fit(X[train], y[train]).predict(X[test])
+    return root_mean_squared_error(y, predicted)
+
+
+def compare(models, tables):
+    """Print each model's errors, and their geometric mean as a share of the last model's."""
+    header("table", *models)
+    errors = []
+    for name, table in tables.items():
+        errors.append([error(make, *table) for make in models.values()])
+        row(name, *errors[-1])
+    row("geometric mean, relative", *gmean(errors) / gmean(errors)[-1])
+
+
+def general_tables():
+    return {name: load_table(name) for name in TABLES}
+
+
+def effort_tables():
+    return {name: load_effort_table(name) for name in EFFORT_SETS}
+
+
+def general():
+    import skelm
+
+    grid = {"n_neurons": [30, 100, 300, 1000], "alpha": [1e-3, 0.1, 10]}
+    search = GridSearchCV(skelm.ELMRegressor(random_state=0), grid, cv=3)
+    compare(OURS | {"scikit-elm, 12-point grid": lambda: standardised(search)}, general_tables())
+
+
+def effort():
+    compare(OURS | {"Bayesian ridge": lambda: standardised(BayesianRidge())}, effort_tables())
+
+
+def pygrnn():
+    from pyGRNN import GRNN
+
+    models = {"GRNN": GRNNRegressor, "pyGRNN": lambda: standardised(GRNN())}
+    # pyGRNN would need most of an hour for all of power-plant.
+    general = {name: (X[:1500], y[:1500]) for name, (X, y) in general_tables().items()}
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        compare(models, general)
+        compare(models, effort_tables())
+
+
+def coverage():
+    header("table", "share inside GRNN's 90% band")
+    for name, (X, y) in (general_tables() | effort_tables()).items():
+        inside = np.empty(len(y), dtype=bool)
+        for train, test in FOLDS.split(X):
+            mean, std = GRNNRegressor().fit(X[train], y[train]).predict(X[test], return_std=True)
+            inside[test] = np.abs(y[test] - mean) <= norm.ppf(0.95) * std
+        row(name, inside.mean())
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # The peers use much that is deprecated.
+    sections = {section.__name__: section for section in (general, effort, pygrnn, coverage)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LinearRegression, Ridge
+
+from annest._solvers.ridge import Moments, solve_ridge
+
+SHAPES = [(60, 8), (12, 30), (31, 30), (32, 30)]
+
+
+def problem(n_rows, n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns)) + 5
+    Y = X[:, :2] + 0.5 * rng.normal(size=(n_rows, 2))
+    return X, Y, rng.uniform(0.5, 3, n_rows)
+
+
+@pytest.mark.parametrize("alpha", [0, 1e-3, 10])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_given_penalty_equals_scikit_learn(shape, alpha):
+    X, Y, weight = problem(*shape)
+    found = solve_ridge(Moments.of(np.hstack([X, Y]), weight), 2, alpha)
+    expected = (Ridge(alpha) if alpha else LinearRegression()).fit(X, Y, weight)
+    assert_allclose(found.coef, expected.coef_.T, atol=1e-7)
+    assert_allclose(found.intercept, expected.intercept_, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_chosen_penalty_minimises_the_criterion_from_the_hat_matrix(shape):
+    X, Y, _ = problem(*shape)
+    found = solve_ridge(Moments.of(np.hstack([X, Y]), np.ones(len(X))), 2)
+    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+
+    def criterion(alpha):
+        hat = X @ np.linalg.solve(X.T @ X + alpha * np.eye(X.shape[1]), X.T)
+        left = max(1 - 1.4 * np.trace(hat) / (len(X) - 1), 1e-30)
+        return np.log(((Y - hat @ Y) ** 2).sum(0) / (Y**2).sum(0) / left**2).mean()
+
+    assert found.score == pytest.approx(criterion(found.alpha))
+    assert found.score <= min(map(criterion, np.logspace(-2, 5, 50))) + 0.005
+
+
+@pytest.mark.parametrize("size", [1, 7, 25])
+def test_sums_add_up(size):
+    X, _, weight = problem(50, 20)
+    total = Moments.of(X[:size].copy(), weight[:size])
+    for start in range(size, 50, size):
+        total += Moments.of(X[start : start + size].copy(), weight[start : start + size])
+        assert len(total.matrix) <= 20
+    assert_allclose(total.mean, np.average(X, 0, weight))
+    assert_allclose(total.scatter, weight.sum() * np.cov(X.T, aweights=weight, ddof=0))
