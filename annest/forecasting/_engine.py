@@ -38,8 +38,9 @@ class Recipe(TypedDict):
     transform: str | None
     #: The steps of a direct model, which has a regressor for each; None for a recursive one.
     direct: int | None
-    #: The history that a training row needs. Longer lags reuse the series' first ``warm_up`` steps.
+    #: The history that a training row needs. Longer lags reuse the series' first ``wrap`` steps.
     warm_up: int
+    wrap: int
     #: The most rows to learn from; None for all.
     max_rows: int | None
 
@@ -59,6 +60,22 @@ class Model(TypedDict):
     n_steps: int
 
 
+def plain_recipe(
+    name: str, estimator: Any, lags: Ints, transform: str | None, direct: int | None = None
+) -> Recipe:
+    """Return the recipe that fits a regressor to every full window."""
+    return Recipe(
+        name=name,
+        estimator=estimator,
+        lags=lags,
+        transform=transform,
+        direct=direct,
+        warm_up=int(lags[-1]),
+        wrap=1,
+        max_rows=None,
+    )
+
+
 def fit_model(
     recipe: Recipe, history: History, weight: float = 1.0, held_out: slice = slice(0)
 ) -> Model:
@@ -71,16 +88,15 @@ def fit_model(
     inputs = encode(input_transform, history.filled_inputs)
 
     origins = _training_origins(recipe, history, held_out)
-    X = window_table(history, filled, origins, lags, _wrap(recipe), spare=n_inputs)
+    X = window_table(history, filled, origins, lags, recipe["wrap"], spare=n_inputs)
     regressors = []
     for step in range(n_ahead):
         targets = origins + step
-        X[:, len(lags) :] = np.repeat(inputs[targets], n_series if n_inputs else 0, axis=0).reshape(
-            len(X), n_inputs
-        )
+        if n_inputs:
+            X[:, len(lags) :] = np.repeat(inputs[targets], n_series, axis=0)
         rows, y = X, filled[targets].ravel()
         if not history.complete:
-            usable = _usable(history, origins, step, recipe["warm_up"])
+            usable = _usable(history, origins, step, recipe["warm_up"]).ravel()
             rows, y = X[usable], y[usable]
         if not len(y):
             raise ValueError(
@@ -135,16 +151,14 @@ def floor_of(model: Model, history: History, origins: Ints) -> Floats:
     return np.where((low >= 0) & (model["recipe"]["transform"] is not None), 0.0, -np.inf)
 
 
-def _wrap(recipe: Recipe) -> int:
-    return recipe["warm_up"] if recipe["warm_up"] < recipe["lags"][-1] else 1
-
-
 def _training_origins(recipe: Recipe, history: History, held_out: slice) -> Ints:
     n_ahead = recipe["direct"] or 1
     origins = np.arange(recipe["warm_up"], len(history) - n_ahead + 1)
     if held_out.stop:
         origins = origins[(origins + n_ahead <= held_out.start) | (origins >= held_out.stop)]
     limit = recipe["max_rows"]
+    if limit is not None and not history.complete:
+        origins = origins[_usable(history, origins, 0, recipe["warm_up"]).any(axis=1)]
     if limit is not None and len(origins) * history.values.shape[1] > limit:
         # At random, since an even stride could fall in step with a season.
         keep = max(1, limit // history.values.shape[1])
@@ -154,7 +168,7 @@ def _training_origins(recipe: Recipe, history: History, held_out: slice) -> Ints
 
 def _usable(history: History, origins: Ints, step: int, warm_up: int) -> Bools:
     observed = ~np.isnan(history.values[origins + step])
-    return np.ravel(observed & (origins[:, None] >= history.first + warm_up))
+    return np.asarray(observed & (origins[:, None] >= history.first + warm_up))
 
 
 def _run(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
@@ -175,7 +189,7 @@ def _run(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
         starts = origins[block]
         unseen = history.latest_before(starts) < 0
         path = np.empty((len(recalled) + horizon, len(starts), n_series))
-        path[: len(recalled)] = history.recall(filled, starts, recalled, _wrap(recipe))
+        path[: len(recalled)] = history.recall(filled, starts, recalled, recipe["wrap"])
         path[: len(recalled), unseen] = 0.0
         fences = None if recipe["transform"] is None else _fences(model, history, starts)
         _step(model, path.reshape(len(path), -1), slots, starts, inputs, fences)
@@ -213,16 +227,18 @@ def _step(
     looks, future = lags[-1] - lags, slots[lags[-1] :]
     for step, slot in enumerate(future):
         X = path.take(slots[looks if direct else looks + step], axis=0).T
+        room: Floats | float = 0.0
         if inputs.shape[1]:
             known = inputs.take(origins + step, axis=0, mode="clip")
-            X = np.hstack([X, np.repeat(known, len(X) // len(origins), axis=0)])
+            known = np.repeat(known, len(X) // len(origins), axis=0)
+            X = np.hstack([X, known])
+            room = 2 * np.abs(known).sum(axis=1)  # Unusual inputs may rightly give unusual values.
         predicted = predictors[step if direct else 0](X).reshape(-1)
-        # Inputs can rightly take a series anywhere, so a model that has them is not fenced.
-        if fences is not None and not inputs.shape[1]:
+        if fences is not None:
             low, high, pace = fences
             low -= pace
             high += pace
-            predicted = np.minimum(np.maximum(predicted, low), high)
+            predicted = np.minimum(np.maximum(predicted, low - room), high + room)
         path[slot] = predicted
 
 

@@ -148,8 +148,8 @@ def lay_out(found: Observations, positions: Ints, duplicates: str) -> History:
     if counts.max() == 1:
         return History(*(_spread(part, steps, n_steps) for part in (found.values, found.inputs)))
     return History(
-        _merged(found.values, steps, n_steps, duplicates),
-        _merged(found.inputs, steps, n_steps, "mean"),
+        merged(found.values, steps, n_steps, duplicates),
+        merged(found.inputs, steps, n_steps, "mean"),
     )
 
 
@@ -159,19 +159,20 @@ def _spread(rows: Floats, steps: Ints, n_steps: int) -> Floats:
     return table
 
 
-def _merged(rows: Floats, steps: Ints, n_steps: int, rule: str) -> Floats:
+def merged(rows: Floats, steps: Ints, n_steps: int, rule: str) -> Floats:
+    """Combine the rows at each step by one of the `DUPLICATES` rules, passing over NaN."""
     table = np.full((n_steps, rows.shape[1]), np.nan)
-    for merged, column in zip(table.T, rows.T, strict=True):
+    for result, column in zip(table.T, rows.T, strict=True):
         at, values = steps[~np.isnan(column)], column[~np.isnan(column)]
         if rule == "max":
-            np.fmax.at(merged, at, values)
+            np.fmax.at(result, at, values)
         elif rule in ("first", "last"):
             direction = 1 if rule == "first" else -1
             taken, chosen = np.unique(at[::direction], return_index=True)
-            merged[taken] = values[::direction][chosen]
+            result[taken] = values[::direction][chosen]
         else:
             taken, group, counts = np.unique(at, return_inverse=True, return_counts=True)
-            merged[taken] = np.bincount(group, values) / (counts if rule == "mean" else 1)
+            result[taken] = np.bincount(group, values) / (counts if rule == "mean" else 1)
     return table
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from annest._display import import_extra
 from annest._types import Floats, Ints
 from annest.forecasting._grid import Grid, times_at
-from annest.forecasting._reading import Layout
+from annest.forecasting._reading import Layout, Observations
+from annest.forecasting._times import library_of
 
 
 def labelled_times(grid: Grid, layout: Layout, positions: Ints) -> Any:
@@ -60,6 +61,28 @@ def labelled(
     if stacked:
         times = pandas.MultiIndex.from_product([times, names], names=[times.name, "series"])
     return pandas.DataFrame(table, times, columns)
+
+
+def labelled_rows(values: Any, found: Observations, layout: Layout, *, with_times: bool) -> Any:
+    """Label an array of series, with a row for each of ``found`` that has a time, like ``found``.
+
+    polars has no index, so its times come back as a column, and only ``with_times``.
+    """
+    table = np.full((len(found.values), values.shape[1]), values.dtype != bool and np.nan)
+    table[found.timed()] = values
+    names, library = series_names(layout, table.shape[1]), library_of(found.labels)
+    if library == "pandas":
+        pandas = import_extra("pandas", "A pandas result")
+        index = pandas.Index(found.labels)
+        if layout["single"]:
+            return pandas.Series(table[:, 0], index, name=layout["names"] and names[0])
+        return pandas.DataFrame(table, index, names)
+    if library == "polars" and with_times:
+        columns = {found.labels.name: found.labels} | dict(
+            zip(map(str, names), table.T, strict=True)
+        )
+        return import_extra("polars", "A polars result").DataFrame(columns)
+    return table[:, 0] if layout["single"] else table
 
 
 def series_names(layout: Layout, n_series: int) -> list[Any]:

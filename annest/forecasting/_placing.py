@@ -8,7 +8,7 @@ import numpy as np
 from annest._types import Floats, Ints
 from annest.forecasting._engine import MAX_STEPS
 from annest.forecasting._grid import Grid, check_span, positions_of, times_at
-from annest.forecasting._history import History, lay_out, overlaid
+from annest.forecasting._history import History, lay_out, merged, overlaid
 from annest.forecasting._reading import Layout, Observations, read_inputs, read_table
 from annest.forecasting._times import holds_dates
 
@@ -46,8 +46,7 @@ def place(known: Known, found: Observations, *, append: bool = False) -> Placed:
         found.values, found.layout["names"], known.layout["names"], "series", known.history.values
     )
     found = replace(found, values=values, inputs=_matched_inputs(known, found))
-    counted = np.arange(len(values))
-    if found.times is None or np.array_equal(found.times.ticks, counted):
+    if found.times is None or found.numbered:
         steps = _counted_steps(known, found, append=append)
     else:
         steps = positions_of(known.grid, found.times)
@@ -59,16 +58,42 @@ def place(known: Known, found: Observations, *, append: bool = False) -> Placed:
 
 def _counted_steps(known: Known, found: Observations, *, append: bool) -> Ints:
     counted, old = np.arange(len(found.values)), known.history.values
-    if not append and np.array_equal(found.values, old[: len(counted)], equal_nan=True):
+    if append:
+        return counted + len(old)
+    if np.array_equal(found.values, old[: len(counted)], equal_nan=True):
         return counted
     if found.times is not None and known.grid["unit"] == "number" and known.grid["step"] == 1:
         steps = positions_of(known.grid, found.times)
         inside = (steps >= 0) & (steps < len(old))
-        # A column of times is meant as written. So is an index, unless it contradicts the history.
-        clash = np.abs(old[steps[inside]] - found.values[inside]) > 0
-        if found.layout["time_name"] is not None or not clash.any():
+        if not (np.abs(old[steps[inside]] - found.values[inside]) > 0).any():
             return steps
     return counted + len(old)
+
+
+def appended(known: Known, found: Observations) -> History:
+    """Return the history with new observations, which may also fill its gaps."""
+    placed, old = place(known, found, append=True), known.history.values
+    if placed.shift:
+        first = times_at(known.grid, np.array([0]))[0]
+        raise ValueError(f"Some of these times precede the history, which starts at {first}.")
+    rows = np.flatnonzero(placed.steps < len(old))
+    steps = placed.steps[rows]
+    rows = rows[(~np.isnan(old[steps] + placed.rows.values[rows])).any(axis=1)]
+    if len(rows) and known.duplicates == "raise":
+        assert placed.rows.times is not None
+        raise ValueError(
+            f"The history already has {len(rows):,} of these times, from "
+            f"{placed.rows.times.show(rows[placed.steps[rows].argmin()])}. Pass later ones only, "
+            "or set duplicates='last' to replace the old values."
+        )
+    if len(rows):
+        steps, values = np.unique(placed.steps[rows]), placed.history.values
+        new = lay_out(placed.rows, placed.steps, known.duplicates).values[
+            steps - placed.steps.min()
+        ]
+        pairs = np.tile(np.arange(len(steps)), 2)
+        values[steps] = merged(np.vstack([old[steps], new]), pairs, len(steps), known.duplicates)
+    return placed.history
 
 
 def place_times(known: Known, X: Any) -> tuple[History, Ints]:

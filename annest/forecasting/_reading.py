@@ -34,6 +34,10 @@ class Observations:
     values: Floats
     inputs: Floats
     layout: Layout
+    #: The caller's own index or column of times, for a series that had one.
+    labels: Any = None
+    #: Whether the times are absent or only row numbers, as pandas' default index is.
+    numbered: bool = False
 
     def where(self, keep: Bools) -> Self:
         """Return the rows that ``keep`` marks."""
@@ -112,11 +116,12 @@ def _read_series(series: Any) -> Observations:
         if (name := _time_column(data, index)) is not None:
             column, data = data[name], data[[other for other in data.columns if other != name]]
     values, names = _numbers(data, "the series")
-    single = values.shape[1] == 1
+    layout = _layout(series, column, names, single=values.shape[1] == 1)
     times = None if column is None else read_times(column)
-    return Observations(
-        times, values, np.empty((len(values), 0)), _layout(series, column, names, single=single)
+    numbered = times is None or (
+        layout["time_name"] is None and np.array_equal(times.ticks, np.arange(len(values)))
     )
+    return Observations(times, values, np.empty((len(values), 0)), layout, column, numbered)
 
 
 def _without_filler(frame: Any) -> Any:

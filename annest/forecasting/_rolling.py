@@ -1,13 +1,33 @@
-"""Judge forecasts a fixed number of steps ahead, as the test values arrive."""
+"""Forecast given times from what preceded each, as scikit-learn's predict and score ask."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from annest._solvers.blocks import row_blocks
+from annest._types import Floats, Ints
 from annest.forecasting._engine import Model, run
+from annest.forecasting._history import History
 from annest.forecasting._placing import Known, place
 from annest.forecasting._reading import Observations
-from annest._solvers.blocks import row_blocks
+
+
+def forecast_times(models: list[Model], history: History, steps: Ints) -> Floats:
+    """Forecast each step from the latest observation before it: steps x series."""
+    latest = history.latest_before(steps)
+    origins = np.where(steps[:, None] >= len(history), len(history), latest + 1)
+    ahead = np.where(latest < 0, 0, steps[:, None] - origins)
+    # Origins are stepped together, in groups that need the same number of steps within a factor 2.
+    furthest = np.zeros(len(history) + 1, dtype=np.intp)
+    np.maximum.at(furthest, origins.ravel(), ahead.ravel())
+    groups = np.frexp(furthest[origins])[1]
+    forecasts = np.empty(ahead.shape)
+    for group in np.unique(groups):
+        rows, series = np.nonzero(groups == group)
+        starts, which = np.unique(origins[rows, series], return_inverse=True)
+        paths = run(models, history, starts, int(ahead[rows, series].max()) + 1)
+        forecasts[rows, series] = paths[which, ahead[rows, series], series]
+    return forecasts
 
 
 def rolling_score(

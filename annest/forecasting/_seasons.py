@@ -14,6 +14,8 @@ _MAX_STEPS = 2**17
 _MAX_SERIES = 16
 #: Zero-padding, which samples each peak of the spectrum finely enough to find its top.
 _PADDING = 4
+#: Weeks, years and days at the usual steps. Without dates, a peak that could be one of them is.
+_FAMILIAR = (7, 12, 24, 48, 52, 60, 96, 144, 288, 1440)
 
 
 def find_seasons(history: History, calendar: Mapping[str, int]) -> list[int]:
@@ -22,21 +24,34 @@ def find_seasons(history: History, calendar: Mapping[str, int]) -> list[int]:
     values = _tamed(history.filled[-_MAX_STEPS:, ::stride])
     if len(values) < 8 or not values.size:
         return []
-    seasons: list[int] = []
-    for frequency in _peaks(values):
-        if not any(_explains(season, frequency, len(values)) for season in seasons):
-            season = _season_of(frequency, seasons, calendar, len(values))
-            if season and len(seasons) < 2 * _MAX_SEASONS:
-                seasons.append(season)
-    # A strong harmonic can be met before its season: 12 hours before 24.
-    seasons = [s for s in seasons if not any(t % s == 0 and s < t <= 4 * s for t in seasons)]
-    seasons = seasons[:_MAX_SEASONS]
+    n = len(values)
+    peaks = _peaks(values)
+    found: list[int] = []
+    for frequency in peaks:
+        if not any(_explains(season, frequency, n) for season in found):
+            found.append(_season_of(frequency, found, calendar, n))
+    found = [season for season in dict.fromkeys(found) if 2 * season <= n]
 
-    # A few weeks are too few for a sharp peak, so the week gets a test of its own.
-    day = calendar.get("day") if calendar else min(seasons, default=1)
-    week = calendar.get("week", 7 * (day or 0))
-    if day and week not in seasons and _repeats(values, week, day):
-        seasons = [s for s in seasons if not 0.8 < s / week < 1.25][: _MAX_SEASONS - 1] + [week]
+    def strength(season: int) -> float:
+        return sum(power for frequency, power in peaks.items() if _explains(season, frequency, n))
+
+    def is_harmonic(short: int, long: int) -> bool:
+        """Tell 12 hours within a day, which is only a part of its shape, from a day in a week."""
+        minor = long <= 4 * short or 3 * strength(short) < strength(long)
+        return long > short and long % short == 0 and minor and short not in calendar.values()
+
+    seasons: list[int] = []
+    for season in sorted(found):
+        real = _repeats(values, season, seasons)
+        if real and not any(is_harmonic(season, s) and _repeats(values, s, []) for s in found):
+            seasons.append(season)
+    seasons = sorted(seasons, key=strength, reverse=True)[:_MAX_SEASONS]
+
+    # A few weeks are too few for a sharp peak, but networks follow the week: try it regardless.
+    week = calendar.get("week", 1) if calendar else 7 * min(seasons, default=1)
+    others = [season for season in seasons if not 0.8 < season / week < 1.25]
+    if 2 <= week <= n / 2 and _repeats(values, week, others):
+        seasons = [*others[: _MAX_SEASONS - 1], week]
     return sorted(seasons)
 
 
@@ -56,8 +71,8 @@ def _tamed(values: Floats) -> Floats:
     return np.asarray(values[:, varies] / spread[varies])
 
 
-def _peaks(values: Floats) -> Floats:
-    """Return the frequencies that stand out from the spectrum around them, strongest first."""
+def _peaks(values: Floats) -> dict[float, float]:
+    """Return the power of each frequency that stands out from those around it, strongest first."""
     n = len(values)
     size = next_fast_len(_PADDING * n, real=True)
     # Taking out what the last value predicts flattens the spectrum of a wandering series.
@@ -81,7 +96,7 @@ def _peaks(values: Floats) -> Floats:
     strength = power[tops] / np.abs(1 - memory * np.exp(2j * np.pi * frequency)) ** 2
     order = np.argsort(-strength)[:20]
     # Peaks a thousand times weaker than the first are its side lobes, or too slight to matter.
-    return np.asarray(frequency[order[strength[order] > 1e-3 * strength.max(initial=0)]])
+    return {frequency[i]: strength[i] for i in order if strength[i] > 1e-3 * strength.max()}
 
 
 def _explains(season: int, frequency: float, n: int, bins: float = 3.0) -> bool:
@@ -91,7 +106,7 @@ def _explains(season: int, frequency: float, n: int, bins: float = 3.0) -> bool:
 
 
 def _season_of(frequency: float, known: list[int], calendar: Mapping[str, int], n: int) -> int:
-    """Return the likeliest whole season with a harmonic at this frequency, or 0."""
+    """Return the likeliest whole season with a harmonic at this frequency."""
     expected = sorted({*calendar.values(), *(m * season for season in known for m in (2, 7))})
     plain = [round(harmonic / frequency) for harmonic in range(1, 5)]
     for season in expected:
@@ -101,18 +116,21 @@ def _season_of(frequency: float, known: list[int], calendar: Mapping[str, int], 
             and _explains(season, frequency, n, 0.6)
         ):
             return season
+    for season in () if calendar else _FAMILIAR:
+        if abs(frequency - 1 / season) * n <= 0.4:
+            return season
     fitting = (season for season in plain if _explains(season, frequency, n, 0.5))
-    season = next(fitting, plain[0])
-    return season if 2 <= season <= n / 3 else 0
+    return max(2, next(fitting, plain[0]))
 
 
-def _repeats(values: Floats, week: int, day: int) -> bool:
-    """Tell whether a week ago is a clearly better guide than a day more or less than that."""
-    if len(values) < 2 * week + day:
-        return False
-    now = values[week + day :]
+def _repeats(values: Floats, season: int, shorter: list[int]) -> bool:
+    """Tell whether a season ago is a clearly better guide than half a season more or less."""
+    # Moving by whole shorter seasons keeps them from taking the credit.
+    unit = max((s for s in shorter if season % s == 0), default=1)
+    shift = unit * (season // unit // 2)
+    now = values[season + shift :]
     before, at, after = (
-        np.abs(now - values[week + day - lag : -lag]).mean()
-        for lag in (week - day, week, week + day)
+        np.abs(now - values[season + shift - lag : -lag]).mean()
+        for lag in (season - shift, season, season + shift)
     )
     return bool(at < (1 - max(0.02, 1 / np.sqrt(len(now)))) * (before + after) / 2)

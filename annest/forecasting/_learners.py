@@ -1,0 +1,86 @@
+"""Small regressors on windows, from which the automatic choice builds its candidates."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from annest._types import Floats
+
+
+class WindowMedian(BaseEstimator):
+    """Predict the median of the first ``n_lags`` columns: with one lag, a naive forecast."""
+
+    def __init__(self, n_lags: int = 1) -> None:
+        self.n_lags = n_lags
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        """Learn nothing."""
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        """Return each row's median."""
+        return short_median(X.T[: self.n_lags])
+
+
+class RobustLinear(BaseEstimator):
+    """Linear regression that bursts cannot bend: Huber's loss, by reweighted least squares.
+
+    Errors beyond the ``quadratic_share`` quantile count by their size, not its square, so a small
+    share fits the median. Coefficients have a normal prior, and so a penalty in proportion to the
+    noise: exact relations are recovered exactly.
+    """
+
+    #: The prior's standard deviation. The weights of a forecast's lags sum to about one.
+    _PRIOR = 0.3
+
+    def __init__(self, quadratic_share: float = 0.3, fit_intercept: bool = False) -> None:
+        self.quadratic_share = quadratic_share
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        """Find the coefficients."""
+        design = np.column_stack([X, np.full(len(X), float(self.fit_intercept))])
+        errors, weight = np.abs(y), np.ones(len(y))
+        for _ in range(8):
+            weighted = design * np.sqrt(weight)[:, None]
+            gram = weighted.T @ weighted
+            noise = np.mean(weight * errors**2)
+            penalty = noise / self._PRIOR**2 + 1e-14 * np.trace(gram) + 1e-100
+            coef = np.linalg.solve(gram + penalty * np.eye(len(gram)), (weight * y) @ design)
+            errors = np.abs(y - design @ coef)
+            knee = np.quantile(errors, self.quadratic_share) + 1e-3 * errors.mean() + 1e-100
+            weight = knee / np.maximum(errors, knee)
+        self.coef_, self.intercept_ = coef[:-1], float(coef[-1])
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the linear prediction."""
+        return X @ self.coef_ + self.intercept_
+
+
+class Tempered(BaseEstimator):
+    """Shield a least-squares ``network`` from bursts, by pulling wild targets towards a line."""
+
+    def __init__(self, network: Any) -> None:
+        self.network = network
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        """Fit a robust line, and the network to its clipped errors."""
+        self.line_ = RobustLinear(fit_intercept=True).fit(X, y)
+        errors = y - self.line_.predict(X)
+        limit = 3 * np.quantile(np.abs(errors), 0.8)  # About four standard deviations, if normal.
+        self.network_ = clone(self.network).fit(X, np.clip(errors, -limit, limit))
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the line's prediction, corrected by the network."""
+        return np.asarray(self.line_.predict(X) + self.network_.predict(X))
+
+
+def short_median(stack: Floats) -> Floats:
+    """Return the median along the first axis, several times faster than numpy on short ones."""
+    if len(stack) == 1:
+        return np.asarray(stack[0])
+    ordered = np.sort(stack, axis=0)
+    return np.asarray(ordered[(len(stack) - 1) // 2] + ordered[len(stack) // 2]) / 2

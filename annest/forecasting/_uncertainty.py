@@ -1,0 +1,181 @@
+"""Intervals and sample paths, from the errors of forecasts that their models had not learned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from annest._checks import check_number
+from annest._types import Floats, Ints
+from annest.forecasting._engine import Model, floor_of, run
+from annest.forecasting._folds import Fold, fit_folds, some_origins
+from annest.forecasting._history import History, interpolated
+
+#: Only the latest steps are looked at: older errors say less, and more would only cost time.
+_MAX_STEPS = 20_000
+#: The number of past forecasts to learn from: fewer for long horizons or many series.
+_MAX_PATHS, _MIN_PATHS, _MAX_VALUES = 1_500, 300, 500_000
+#: The local size of errors is their mean over the latest steps, averaged over these two spans.
+_SPANS = (36, 240)
+
+
+@dataclass(frozen=True)
+class PastErrors:
+    """The out-of-sample errors of a blend over a history.
+
+    They are measured in logarithms where errors grow with the level, and in units of the recent
+    one-step error, so that a band widens in a restless week and narrows in a calm one.
+    """
+
+    models: list[Model]
+    folds: list[Fold]
+    history: History
+
+    @classmethod
+    def of(cls, models: list[Model], folds: list[Fold] | None, history: History) -> "PastErrors":
+        """Gather the errors, refitting the blend if its folds were not kept."""
+        n_fitted = models[0]["n_steps"]
+        if folds is None:
+            folds = fit_folds(models, history.between(0, n_fitted))
+        # Whatever `update` added is out of sample for the blend itself.
+        folds = [*folds, Fold(start=n_fitted, stop=len(history), models=models)]
+        oldest = len(history) - _MAX_STEPS
+        recent = [fold | {"start": max(fold["start"], oldest)} for fold in folds]
+        return cls(models, [fold for fold in recent if fold["start"] < fold["stop"]], history)
+
+    @cached_property
+    def _one_step_forecasts(self) -> Floats:
+        forecasts = np.full(self.history.values.shape, np.nan)
+        for fold in self.folds:
+            origins = np.arange(fold["start"], fold["stop"])
+            forecasts[origins] = run(fold["models"], self.history, origins, 1)[:, 0]
+        warm_up = max(model["recipe"]["warm_up"] for model in self.models)
+        early = np.arange(len(forecasts))[:, None] < self.history.first + warm_up
+        forecasts[early] = np.nan
+        return forecasts
+
+    @cached_property
+    def _knee(self) -> Floats:
+        """Per series, the value above which `warp` is a logarithm: far above all, for none."""
+        knees = []
+        for actual, forecast in zip(self.history.values.T, self._one_step_forecasts.T, strict=True):
+            knee = 1e4 * (np.nanmax(np.abs(actual)) or 1.0)
+            known = ~np.isnan(actual + forecast)
+            y, f = actual[known], forecast[known]
+            if len(y) and y.min() >= 0 and (soft := np.quantile(y, 0.01) / 2) > 0:
+                # Compare likelihoods under Laplace errors; the slope converts between the scales.
+                in_logs = np.abs(np.arcsinh(y / soft) - np.arcsinh(f / soft)).mean()
+                if in_logs * np.exp(np.log(np.hypot(y, soft)).mean()) < np.abs(y - f).mean():
+                    knee = soft
+            knees.append(knee)
+        return np.array(knees)
+
+    def warp(self, values: Floats) -> Floats:
+        """Put values, whose last axis is the series, on the scale of the errors."""
+        return np.arcsinh(values / self._knee)
+
+    def unwarp(self, warped: Floats) -> Floats:
+        """Undo `warp`."""
+        return np.sinh(np.clip(warped, -300, 300)) * self._knee
+
+    @cached_property
+    def one_step(self) -> Floats:
+        """The one-step errors, steps x series, with NaN where there is none."""
+        return self.warp(self.history.values) - self.warp(self._one_step_forecasts)
+
+    @cached_property
+    def usual(self) -> Floats:
+        """Each series' mean absolute one-step error, and no less than its rounding error."""
+        known = np.maximum(np.sum(~np.isnan(self.one_step), axis=0), 1)
+        rounding = 1e-12 * np.fmax.reduce(np.abs(self.warp(self.history.values))) + 1e-100
+        return np.asarray(np.nansum(np.abs(self.one_step), axis=0) / known + rounding)
+
+    def _scales(self, one_step: Floats) -> Floats:
+        """Return the local size of errors before each step, and after the last."""
+        local = sum(recent_size(one_step, span, self.usual) for span in _SPANS) / len(_SPANS)
+        return np.asarray(local + 0.1 * self.usual)  # A silent spell does not promise silence.
+
+    def paths(self, horizon: int, needed: int) -> Floats:
+        """Return whole paths of scaled errors, origins x horizon x series, with NaN at gaps."""
+        last = len(self.history) - horizon + 1
+        n_series = self.history.values.shape[1]
+        wanted = max(needed, np.clip(_MAX_VALUES // (horizon * n_series), _MIN_PATHS, _MAX_PATHS))
+        start = self.folds[0]["start"] if self.folds else last
+        origins = some_origins(start, max(start, last), int(wanted))
+        scales = self._scales(self.one_step)
+        paths = np.full((len(origins), horizon, n_series), np.nan)
+        for fold in self.folds:
+            inside = (origins >= fold["start"]) & (origins < fold["stop"])
+            if len(starts := origins[inside]):
+                errors = self.warp(self.history.ahead(starts, horizon))
+                errors -= self.warp(run(fold["models"], self.history, starts, horizon))
+                begun = ~np.isnan(self._one_step_forecasts[starts])
+                paths[inside] = errors / np.where(begun, scales[starts], np.nan)[:, None]
+        if (found := np.sum(~np.isnan(paths), axis=0).min()) < needed:
+            raise ValueError(
+                f"The history of {len(self.history):,} steps holds {found} out-of-sample "
+                f"forecasts of {horizon:,} step(s), but this needs {needed}. Fit on a longer "
+                "series, or ask for a shorter horizon or less coverage."
+            )
+        return paths
+
+    def bounds(self, forecasts: Floats, later: History, origins: Ints, coverage: float) -> Floats:
+        """Put bounds on a last axis of forecasts from ``later``, which continues the history."""
+        paths = self.paths(forecasts.shape[1], int(np.ceil(1 / (1 - coverage) - 1e-9)))
+        low, high = quantiles(paths, [(1 - coverage) / 2, (1 + coverage) / 2])
+        offsets = np.stack([np.minimum(low, 0), np.maximum(high, 0)])
+        lower, upper = self._around(forecasts, later, origins, offsets[:, None])
+        return np.stack([np.minimum(lower, forecasts), np.maximum(upper, forecasts)], axis=-1)
+
+    def samples(self, forecast: Floats, n_samples: int, random: np.random.RandomState) -> Floats:
+        """Add whole error paths to the forecast (horizon x series) that follows the history."""
+        paths = self.paths(len(forecast), 5)
+        # Series share an origin, so that they move together as they did. One that had not begun
+        # there borrows another of its own paths.
+        drawn = paths[np.resize(random.permutation(len(paths)), n_samples)]
+        for series in np.flatnonzero(np.isnan(drawn).any(axis=(0, 1))):
+            own, empty = paths[:, :, series], np.isnan(drawn[:, :, series]).all(axis=1)
+            own = own[~np.isnan(own).all(axis=1)]
+            drawn[empty, :, series] = own[random.randint(len(own), size=empty.sum())]
+            drawn[:, :, series] = interpolated(drawn[:, :, series].T).T
+        origin = np.array([len(self.history)])
+        values = self._around(forecast[None], self.history, origin, drawn[:, None])
+        return values[:, 0].transpose(1, 2, 0)
+
+    def _around(self, forecasts: Floats, later: History, origins: Ints, errors: Floats) -> Floats:
+        """Add a stack of scaled errors to forecasts, at the local scale of each origin."""
+        one_step = self.one_step
+        if len(steps := np.arange(len(self.history), origins.max())):
+            expected = run(self.models, later, steps, 1)[:, 0]
+            one_step = np.vstack([one_step, self.warp(later.values[steps]) - self.warp(expected)])
+        values = self.unwarp(self.warp(forecasts) + errors * self._scales(one_step)[origins, None])
+        return np.maximum(values, floor_of(self.models[0], later, origins)[:, None])
+
+
+def check_coverage(coverage: float) -> float:
+    """Return ``coverage`` if it is a fraction."""
+    return check_number("coverage", coverage, above=0, below=1)
+
+
+def recent_size(errors: Floats, span: int, usual: Floats) -> Floats:
+    """Return the mean absolute error over the ``span`` steps before each step, and after the last.
+
+    Errors that are missing count as ``usual``.
+    """
+    sizes = np.where(np.isnan(errors), usual, np.abs(errors))
+    totals = np.cumsum(np.vstack([np.tile(usual, (span + 1, 1)), sizes]), axis=0)
+    return np.asarray(totals[span:] - totals[:-span]) / span
+
+
+def quantiles(values: Floats, levels: list[float]) -> Floats:
+    """Return quantiles along the first axis, passing over NaN.
+
+    The rank is ``level * (n + 1)``, at which a new value falls below with just that probability.
+    """
+    ordered, counts = np.sort(values, axis=0), np.sum(~np.isnan(values), axis=0)
+    ranks = np.clip(np.multiply.outer(levels, counts + 1) - 1, 0, counts - 1)
+    below, above = (
+        np.take_along_axis(ordered, rounded(ranks).astype(np.intp), axis=0)
+        for rounded in (np.floor, np.ceil)
+    )
+    return np.asarray(below + (ranks % 1) * (above - below))
