@@ -21,8 +21,6 @@ MAX_CENTERS = 500
 
 _N_UPDATES = 12  # Estimates hardly move after about ten.
 _NOISE_DEGREES = 4  # The usual choice for robust regression.
-_USUAL_NOISE = 0.4**2  # Estimates of effort are typically off by a factor of about 1.5.
-_ANALOGY_TO_NOISE = 2.0
 # Imagined observations behind the noise, the analogy and the groups' common variance; and behind
 # each group's belief that its own variance is the common one.
 _BELIEF = 2.0
@@ -49,14 +47,15 @@ def spread_evenly(n_rows: int, at_most: int) -> Ints:
     return np.linspace(0, n_rows - 1, min(n_rows, at_most)).round().astype(np.intp)
 
 
-def solve(F: Floats, P: Floats, y: Floats, groups: Ints) -> Solution:
+def solve(F: Floats, P: Floats, y: Floats, groups: Ints, ratio: float) -> Solution:
     """Fit the model.
 
-    F is scaled so that its weights are expected to be about 1. ``groups`` numbers the columns that
-    share a learned variance, from 0; columns of group -1 keep a variance of 1.
+    F and y are scaled so that weights and noise are expected to be about 1, and ``ratio`` is the
+    expected variance of ``f`` over that of the noise. ``groups`` numbers the columns that share a
+    learned variance, from 0; columns of group -1 keep a variance of 1.
     """
     rows = spread_evenly(len(y), MAX_CENTERS)
-    first, variances, analogy, noise = _learn_variances(F[rows], P[rows], y[rows], groups)
+    first, variances, analogy, noise = _learn_variances(F[rows], P[rows], y[rows], groups, ratio)
     if len(rows) == len(y):
         return first
 
@@ -77,13 +76,13 @@ def solve(F: Floats, P: Floats, y: Floats, groups: Ints) -> Solution:
 
 
 def _learn_variances(
-    F: Floats, P: Floats, y: Floats, groups: Ints
+    F: Floats, P: Floats, y: Floats, groups: Ints, ratio: float
 ) -> tuple[Solution, Floats, float, float]:
     """Return the fit, and the variances of the weights, of ``f`` and of the noise."""
     K = similarity(P, P)
     is_learned = groups >= 0
     by_group, common = np.ones(groups.max() + 1), 1.0
-    noise, analogy = _USUAL_NOISE, _ANALOGY_TO_NOISE * _USUAL_NOISE
+    noise, analogy = 1.0, ratio
     trust = np.ones(len(y))
     for _ in range(_N_UPDATES):
         variances, row_noise = np.append(by_group, 1.0)[groups], noise / trust
@@ -99,8 +98,8 @@ def _learn_variances(
         by_group = (squares + _GROUP_BELIEF * common) / (used + _GROUP_BELIEF)
 
         residuals, unused = row_noise * dual, row_noise * np.diag(inverse)
-        noise = (trust @ residuals**2 + _BELIEF * _USUAL_NOISE) / (unused.sum() + _BELIEF)
-        analogy = (analogy**2 * (dual @ K @ dual) + _BELIEF * _ANALOGY_TO_NOISE * noise) / (
+        noise = (trust @ residuals**2 + _BELIEF) / (unused.sum() + _BELIEF)
+        analogy = (analogy**2 * (dual @ K @ dual) + _BELIEF * ratio * noise) / (
             analogy * np.vdot(inverse, K) + _BELIEF
         )
         trust = _trust(residuals**2 + row_noise * (1 - unused), noise)

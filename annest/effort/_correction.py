@@ -12,16 +12,18 @@ from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import distinct_rows
 from annest._types import Floats
 
-# Prior standard deviations of effects on log effort. The data rescales the first three.
+# Prior standard deviations in log effort. The data rescales the first four.
+_NOISE = 0.4  # Estimates are typically off by a factor of about 1.5.
 _PER_DEVIATION = 0.1  # Of any input: about one step of a COCOMO driver.
 _PER_CATEGORY = 0.2
 _ELASTICITY = 0.15  # Of any logged input.
 _SIZE_ELASTICITY = 1.0  # Of overall size, unless a baseline has accounted for it.
 _ANY_LEVEL = 10.0
-# An expert's errors are mostly luck, as the expert has seen the inputs too: all effects are smaller.
-_BEYOND_EXPERT = 0.5
-_EXPERT_BIAS = 0.25
+_EXPERT_BIAS = 0.2
+# An expert has seen the inputs too, so what is left is mostly luck: effects shrink by this factor.
+_BEYOND_EXPERT = 0.3
 
+_ANALOGY_TO_NOISE = 2.0  # In variance.
 _REACH = 1 / 3  # Of an analogy, as a share of the mean distance between projects.
 
 
@@ -66,26 +68,31 @@ class Correction(RegressorMixin, BaseEstimator):
 
         own = np.hypot(_PER_DEVIATION / deviation, _ELASTICITY * is_logged)
         own[is_category] = _PER_CATEGORY
-        own *= _BEYOND_EXPERT if self.baseline == "expert" else 1
+        doubt = _BEYOND_EXPERT if self.baseline == "expert" else 1.0
+        own *= doubt
         # Overall size is the direction in which the logged inputs vary most.
         logs = X[:, is_logged]
         overall = logs.T @ logs
         overall /= np.linalg.eigvalsh(overall).max(initial=1e-12)
-        overall *= _ELASTICITY if self.baseline else _SIZE_ELASTICITY
+        overall *= doubt * _ELASTICITY if self.baseline else _SIZE_ELASTICITY
         level, bias = self._level(y)
+        # Experts differ too much in skill for one prior, so effects are relative to their errors.
+        unit = max(np.sqrt(np.mean((y - level) ** 2)), 1e-9) if self.baseline == "expert" else _NOISE
 
         self.metric_ = np.where(is_category, 0.5, 1 / deviation)  # Another category is 1 away.
         sample = X[analogy.spread_evenly(len(X), analogy.MAX_CENTERS)] * self.metric_
         if sample.any():
             self.metric_ /= _REACH * pdist(sample, "cityblock").mean()
 
-        F = np.column_stack([X * own, logs @ overall, np.full(len(X), bias)])
+        F = np.column_stack([X * own, logs @ overall, np.full(len(X), bias)]) / _NOISE
         groups = np.array([*self.inputs, *[-1] * (F.shape[1] - width)])
-        solution = analogy.solve(F, X * self.metric_, y - level, groups)
-        self.coef_ = own * solution.weights[:width]
-        self.coef_[is_logged] += overall @ solution.weights[width:-1]
-        self.intercept_ = float(level + bias * solution.weights[-1])
-        self.centers_, self.center_weights_ = solution.centers, solution.center_weights
+        ratio = _ANALOGY_TO_NOISE * doubt**2
+        solution = analogy.solve(F, X * self.metric_, (y - level) / unit, groups, ratio)
+        weights = solution.weights * unit / _NOISE
+        self.coef_ = own * weights[:width]
+        self.coef_[is_logged] += overall @ weights[width:-1]
+        self.intercept_ = float(level + bias * weights[-1])
+        self.centers_, self.center_weights_ = solution.centers, solution.center_weights * unit
         return self
 
     def predict(self, X: Floats) -> Floats:

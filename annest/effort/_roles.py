@@ -29,7 +29,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|(project|proj|record|row|serial|case|job|ticket) ?(id|no|nr|num|number|code|#)?|no|nr"
 )
 _CODE_NAME = re.compile(r"(.* )?(type|category|language|platform|domain|sector|department)")
-_DATE_NAME = re.compile(r"(.* )?date( .*)?")
+_DATE_NAME = re.compile(r"\b(date|begin|due|kickoff|(start|end|finish|deliver)(ed)?|c(los|reat|omplet)ed)\b")
 _LONGEST_CATEGORY = 60  # Characters; longer cells are remarks.
 _LARGEST_SCORE = 10  # Whole numbers up to here are scores or small counts, with equal steps.
 
@@ -98,7 +98,8 @@ def _role_of_numbers(column: Column) -> str:
     low, high = values.min(), values.max()
     if names_a_size(column.label) and low >= 0:
         return "logged number"
-    if _DATE_NAME.fullmatch(name) and low > 10_000:  # 20240131, or a spreadsheet's day count.
+    # Dates such as 20240131, or a spreadsheet's count of days, which passed 25,000 in 1968.
+    if _DATE_NAME.search(name) and low > 25_000 and high < 2 * low:
         return "date"
     if is_whole and _counts_rows(values) and not re.fullmatch(r"x?\d*", name):
         return "identifier"

@@ -77,9 +77,9 @@ class Column:
         self.refuse(np.isinf(self.numbers), "is not a finite number.")
         self.refuse(
             self.codes >= 0,
-            "cannot be read as a number beyond doubt. Write the bare number, or tell the reader "
-            'how the file writes them, as in pd.read_csv(..., thousands=",") or decimal=",". If '
-            "the column holds categories, name it in categorical=.",
+            "cannot be read as a number beyond doubt. Write bare numbers, without units or marks "
+            'between thousands; pandas.read_csv drops those if given thousands="," and no dtype. '
+            "If the column holds categories, name it in categorical=.",
         )
         return self.numbers
 
@@ -91,7 +91,7 @@ class Column:
         """Name the first of some cells, to start a message."""
         row = int(cells.argmax())
         cell = self.cell(row)
-        content = repr(cell) if isinstance(cell, str) else f"{cell:g}"
+        content = repr(cell) if isinstance(cell, str) else f"{cell:.10g}"
         others = f" (and {cells.sum() - 1} more)" if cells.sum() > 1 else ""
         return (
             f"Column {self.label!r}, row {self.rows[row]}{others}: "
@@ -204,14 +204,22 @@ def read_queries(X: Any, estimator: BaseEstimator, labels: Sequence[Any]) -> She
     return Sheet([replace(column, label=label) for column, label in columns], False)
 
 
+def read_target(y: Any, rows: NDArray[Any]) -> Column:
+    """Read the values to be estimated, for the rows of those labels."""
+    cells = np.asarray(y)
+    if cells.ndim != 1 or cells.dtype.kind == "c":
+        cells = column_or_1d(cells, warn=True)
+    if len(cells) != len(rows):
+        raise ValueError(f"X has {len(rows)} rows, but y has {len(cells)}.")
+    return _read_cells(getattr(y, "name", None) or "y", cells, rows)
+
+
 def read_history(X: Any, y: Any) -> tuple[Sheet, Floats, Bools]:
     """Read past projects and their efforts without the empty rows; also say which rows stay."""
     if y is None:
         raise ValueError("The fit requires y to be passed, but the target y is None.")
-    sheet, cells = read_sheet(X), column_or_1d(y, dtype=None, warn=True)
-    if len(cells) != len(sheet.rows):
-        raise ValueError(f"X has {len(sheet.rows)} rows, but y has {len(cells)}.")
-    target = _read_cells(getattr(y, "name", None) or "y", cells, sheet.rows)
+    sheet = read_sheet(X)
+    target = read_target(y, sheet.rows)
     effort = target.as_numbers()
     n_filled = sum(column.is_filled.astype(int) for column in sheet.columns) + target.is_filled
     kept = n_filled > 0

@@ -80,7 +80,10 @@ def read_numbers(texts: Iterable[str]) -> dict[str, float]:
 
     "1,200" is one only if other cells show whether the comma is a decimal mark.
     """
-    bare = {text: _IGNORED_IN_NUMBERS.sub("", text).replace("−", "-") for text in texts}
+    bare = {
+        text: _IGNORED_IN_NUMBERS.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
+        for text in texts
+    }
     by_point = {
         text: float(digits.replace(",", ""))
         for text, digits in bare.items()
@@ -95,7 +98,9 @@ def read_numbers(texts: Iterable[str]) -> dict[str, float]:
         return by_comma
     if by_point.keys() > by_comma.keys():
         return by_point
-    return {text: value for text, value in by_point.items() if "," not in text}
+    # A point before three digits is decimal, unless bare hundreds suggest that it marks thousands.
+    marks = ",." if any(re.fullmatch(r"\d{3}", digits) for digits in bare.values()) else ","
+    return {text: value for text, value in by_point.items() if not set(marks) & set(bare[text])}
 
 
 def is_quantity(text: str) -> bool:
