@@ -20,11 +20,11 @@ from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
 #: Bandwidths stay between these, in standard deviations: nearest neighbour, and input ignored.
-NARROWEST, WIDEST = 1e-4, 1e3
+_NARROWEST, WIDEST = 1e-4, 1e3
 
 # At most this many rows are left out in turn, and predicted from at most this many.
 _MAX_LEFT_OUT, _MAX_ROWS = 2_000, 10_000
-# The same for the search for one common bandwidth, when that is only the starting point.
+# Most of the search is done on this many, and only its last steps on all.
 _ROUGH_LEFT_OUT = 250
 # Up to this many pairs, float64 is cheap enough, and keeps the search repeatable to rounding.
 _FEW_PAIRS = 600**2
@@ -79,22 +79,16 @@ def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) 
     rough = LeaveOneOut(*sample, spread_rows(len(kept), _ROUGH_LEFT_OUT))
     problem = LeaveOneOut(*sample, spread_rows(len(kept), _MAX_LEFT_OUT))
 
-    size = 1 if isotropic else n_features
     with np.errstate(under="ignore"):
-        common, common_error = _scan(rough)
-        # The best common bandwidth may be so narrow that only the nearest row counts, and no
-        # slope leads from there to a better shape. So it is only the second choice of start.
-        wide = common if size == 1 else max(common, 0.5 * np.log(n_features) - 1)
-        log_bandwidth = _descend(rough, np.full(size, wide))
-        if wide > common and rough.error(log_bandwidth)[0] > common_error:
-            log_bandwidth = _descend(rough, np.full(size, common))
+        log_bandwidth = _search(rough, 1 if isotropic else n_features)
         if len(problem.left_out) > len(rough.left_out):
             log_bandwidth = _descend(problem, log_bandwidth, max_calls=15)
     bandwidth = np.broadcast_to(np.exp(log_bandwidth), n_features)
     # The best bandwidth shrinks as n^(-1/(4 + d)) in d dimensions.
     active = _dimensions(bandwidth)
     rate = (active.mean() if isotropic else active) / (4 + active.sum())
-    return bandwidth * (len(kept) / n_rows) ** rate
+    narrowed: Floats = bandwidth * (len(kept) / n_rows) ** rate
+    return narrowed
 
 
 def _dimensions(bandwidth: Floats) -> Floats:
@@ -102,13 +96,27 @@ def _dimensions(bandwidth: Floats) -> Floats:
     return 1 / (1 + bandwidth**2)
 
 
-def _scan(problem: LeaveOneOut) -> tuple[float, float]:
-    """Return the best common log bandwidth on a coarse grid, and its error."""
-    grid = 0.5 * np.log(problem.X.shape[1]) + np.log(2) * np.arange(1, -7, -1)
-    errors = np.array([problem.error(np.array([point]))[0] for point in grid])
-    # The error is flat where only the nearest row counts; of equals, the widest has a slope.
-    best = np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)
-    return grid[best], errors[best]
+def _search(problem: LeaveOneOut, size: int) -> Floats:
+    """Return ``size`` log bandwidths, keeping clear of the plateau of very narrow ones.
+
+    There only the nearest row counts, the error is level, and no slope leads back.
+    """
+    typical_distance = 0.5 * np.log(problem.X.shape[1])
+    grid = typical_distance + np.log(2) * np.arange(1, -7, -1)
+
+    def best(points: list[Floats]) -> Floats:
+        """Return the first of the points that is about as good as any."""
+        errors = np.array([problem.error(point)[0] for point in points])
+        return points[np.argmax(errors <= 1.02 * errors.min() + _NO_ERROR)]
+
+    common = best([np.full(size, level) for level in grid])
+    if size == 1:
+        return _descend(problem, common)
+    # The best common bandwidth may lie on the plateau, so the descent starts from a wide one.
+    found = _descend(problem, np.maximum(common, typical_distance - 1))
+    # It can also overshoot onto the plateau, while useless inputs still blur the picture.
+    again = best([found, *(np.maximum(found, at) for at in grid if at > found.min()), common])
+    return found if again is found else _descend(problem, again)
 
 
 def _descend(problem: LeaveOneOut, start: Floats, max_calls: int = 40) -> Floats:
@@ -126,7 +134,7 @@ def _descend(problem: LeaveOneOut, start: Floats, max_calls: int = 40) -> Floats
         slope = 2 * apart / _PRIOR_SPREAD - 2 * _DIMENSION_COST * active * (1 - active)
         return np.log(error) + strength * penalty, gradient / error + strength * slope
 
-    bounds = [(np.log(NARROWEST), np.log(WIDEST))] * len(start)
+    bounds = [(np.log(_NARROWEST), np.log(WIDEST))] * len(start)
     options = {"maxfun": max_calls, "ftol": 1e-4, "gtol": 1e-3}
     found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
     return found

@@ -28,7 +28,6 @@ def forward_selection(scatter: Floats, n_outputs: int) -> Iterator[tuple[int, Fl
     length += jitter
     product = scatter[n_columns:, :n_columns].copy()
     importance = 1 / np.where(residual > 0, residual, np.inf)
-    floor = _JITTER * residual
     factor = np.empty((n_columns, n_columns))
 
     for step in range(n_columns):
@@ -41,5 +40,5 @@ def forward_selection(scatter: Floats, n_outputs: int) -> Iterator[tuple[int, Fl
         product -= explained[:, None] * factor[step]
         length = np.maximum(length - factor[step] ** 2, jitter)
         length[column] = np.inf
-        residual = np.maximum(residual - explained**2, floor)
+        residual = np.maximum(residual - explained**2, 0)
         yield column, residual

@@ -27,6 +27,8 @@ _MANY_PAIRS = 2**23
 # So are the exponents, for queries this many bandwidths from the origin at most. The product's
 # rounding error grows with the square of that, to about 1e-5 here.
 _NEAR = 12.0
+# Beyond this many, |q|² would swamp the exponents even in float64.
+_FAR = 1e4
 
 
 class Neighbourhoods(NamedTuple):
@@ -35,14 +37,14 @@ class Neighbourhoods(NamedTuple):
     Attributes
     ----------
     means : ndarray of shape (n_queries, n_values)
-    count : ndarray of shape (n_queries,)
+    support : ndarray of shape (n_queries,)
         The sum of the weights over the largest: how many rows the mean rests on.
     distance : ndarray of shape (n_queries,)
         How far the heaviest row is; a row of less than the top weight counts as further.
     """
 
     means: Floats
-    count: Floats
+    support: Floats
     distance: Floats
 
 
@@ -79,26 +81,27 @@ def exponentiate(tile: Floats, dtype: type = np.float64) -> Floats:
     if tile.dtype != dtype:
         with np.errstate(over="ignore", under="ignore"):
             tile = tile.astype(dtype)
-    return np.exp(tile.clip(_FLOOR[tile.itemsize], 0.0, out=tile), out=tile)
+    np.exp(tile.clip(_FLOOR[tile.itemsize], 0.0, out=tile), out=tile)
+    return tile
 
 
 def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None = None) -> Floats:
-    """Average ``values``, of shape (n_rows, n_values), about each query, without its ``own`` row."""
+    """Average ``values``, of shape (n_rows, n_values), about each query, less its ``own`` row."""
     n_pairs = len(queries) * len(values)
     if n_pairs <= _TILE_SIZE:
         tile = exponents(with_ones(queries), keys, own)
         tile -= tile.max(axis=1, keepdims=True)
         exponentiate(tile)
-        return tile @ values / tile.sum(axis=1, keepdims=True)
-    if len(queries) < _TILE_SIZE // _TILE_WIDTH:
+        means: Floats = tile @ values / tile.sum(axis=1, keepdims=True)
+        return means
+    if len(queries) < _TILE_SIZE // _TILE_WIDTH:  # Too few to repay copying the keys.
         return neighbourhoods(queries, keys, values, own).means
 
     dtype = np.float32 if n_pairs >= _MANY_PAIRS else np.float64
     squares = np.einsum("ij,ij->i", queries, queries)
     sums = np.zeros((len(queries), values.shape[1] + 1))
     near = squares <= _NEAR**2
-    # Beyond a thousand times that, |q|² would swamp the exponents even in float64.
-    for group, precision in (near, dtype), (~near & (squares <= (1e3 * _NEAR) ** 2), np.float64):
+    for group, precision in (near, dtype), (~near & (squares <= _FAR**2), np.float64):
         if group.any():
             shifted = np.column_stack([with_ones(queries[group]), -0.5 * squares[group]])
             left_out = None if own is None else own[group]
@@ -117,7 +120,7 @@ def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None
 def _sums(queries: Floats, keys: Floats, values: Floats, own: Ints | None, dtype: type) -> Floats:
     """Return the weighted sums of the values and of one. ``queries`` are ``[q, 1, -|q|² / 2]``."""
     sums = np.zeros((len(queries), values.shape[1] + 1))
-    band_sums = np.empty_like(sums, dtype=dtype)
+    band_sums: Floats = np.empty_like(sums, dtype=dtype)
     nowhere = np.append(np.zeros(len(keys) - 1), -1e30)[:, None]
     blocks = row_blocks(len(queries), min(_TILE_WIDTH, len(values)), _TILE_SIZE)
     for band in row_blocks(len(values), 1, _TILE_WIDTH):
@@ -141,7 +144,7 @@ def neighbourhoods(
     dtype = np.float32 if n_queries * n_rows >= _MANY_PAIRS else np.float64
     padded = with_ones(queries)
     sums = np.zeros((n_queries, values.shape[1] + 1))
-    band_sums = np.empty_like(sums, dtype=dtype)
+    band_sums: Floats = np.empty_like(sums, dtype=dtype)
     # Finite, so that a tile in which a query sees only itself subtracts no infinity.
     peak = np.full(n_queries, -1e300)
     # Maxima along short rows are slow, so these tiles are wider.

@@ -19,21 +19,26 @@ MAX_ROWS = 10_000
 # Selection costs rows x candidates². This much lets each of 2,000 rows be a candidate.
 _MAX_WORK = 2_000**3
 _BLOCK_ROWS = 2048
-# A chosen centre fits more noise than a fixed one, so cross-validation counts it as more than one.
-_CENTER_COST = 1.5
+# A chosen centre fits more noise than a fixed one, so cross-validation counts it twice.
+_CENTER_COST = 2.0
 # The search for the best number of centres goes this far past the best so far.
 _PATIENCE = 30
+# Centres added beyond the best number. The penalty can only straighten a fit that has some to spare.
+_SPARE = 3
+# A residual of this share of the target's variance is rounding error.
+_EXACT = 1e-10
 # Added to the diagonal of the centres' kernel matrix, which wide units make singular.
 _JITTER = 1e-10
 
 
 def gaussians(rows: Floats, centers: Floats) -> Floats:
     """Return ``exp(-|row - centre|² / 2)``, with a column per centre."""
-    exponent = rows @ centers.T
+    exponent: Floats = rows @ centers.T
     exponent -= 0.5 * np.einsum("ij,ij->i", centers, centers)
     exponent -= 0.5 * np.einsum("ij,ij->i", rows, rows)[:, None]
     # The floor keeps products of two units from going subnormal, which is slow.
-    return np.exp(exponent.clip(-100.0, 0.0, out=exponent), out=exponent)
+    np.exp(exponent.clip(-100.0, 0.0, out=exponent), out=exponent)
+    return exponent
 
 
 def select_centers(
@@ -47,10 +52,14 @@ def select_centers(
     """
     sample, candidates = _sample_and_candidates(Z, count or 0, work)
     units = partial(gaussians, centers=Z[candidates])
-    moments = _moments(units, len(candidates), Z[sample], Y[sample], weight[sample])
+    weight = weight[sample] / weight[sample].mean()
+    moments = _moments(units, len(candidates), Z[sample], Y[sample], weight)
     steps = forward_selection(moments.scatter, Y.shape[1])
     if count is None and goal is None:
-        return candidates[_cross_validated(steps, len(sample))]
+        # A row of almost no weight is almost no evidence.
+        n_rows = float(np.minimum(10 * weight, 1).sum())
+        total = moments.scatter.diagonal()[-Y.shape[1] :]
+        return candidates[_cross_validated(steps, n_rows, exact=_EXACT * total + 1e-150)]
     chosen = []
     for column, residual in islice(steps, count):
         chosen.append(column)
@@ -59,7 +68,9 @@ def select_centers(
     return candidates[chosen]
 
 
-def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int) -> list[int]:
+def _cross_validated(
+    steps: Iterator[tuple[int, Floats]], n_rows: float, exact: Floats
+) -> list[int]:
     """Return the first columns, as many as give the least generalised cross-validation error."""
     chosen: list[int] = []
     best, lowest = 1, np.inf
@@ -68,10 +79,12 @@ def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int) -> list[i
         left = 1 - (1 + _CENTER_COST * len(chosen)) / n_rows
         if left <= 0 or len(chosen) > best + _PATIENCE:
             break
-        score = np.log(residual + 1e-150).mean() - 2 * np.log(left)
+        if np.all(residual <= exact):
+            return chosen
+        score = np.log(residual + exact).mean() - 2 * np.log(left)
         if score < lowest:
             best, lowest = len(chosen), score
-    return chosen[:best]
+    return chosen[: best + _SPARE]
 
 
 def _sample_and_candidates(Z: Floats, count: int, work: float) -> tuple[Ints, Ints]:
@@ -100,7 +113,7 @@ def held_out_error(
     centers = train[0][select_centers(*train, count, goal, work=0.125)]
     ridge = output_weights(*train, centers, alpha)
     miss = gaussians(Z[held], centers) @ ridge.coef + ridge.intercept - Y[held]
-    return float(np.log(weight[held] @ miss**2 + 1e-150).mean())
+    return float(np.log(weight[held] / weight.mean() @ miss**2 + 1e-150).mean())
 
 
 def output_weights(

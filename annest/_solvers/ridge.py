@@ -94,18 +94,17 @@ class Ridge(NamedTuple):
 
 def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) -> Ridge:
     """Regress the last ``n_outputs`` columns on the rest; choose the penalty if it is None."""
-    design, targets = moments.matrix[:, :-n_outputs], moments.matrix[:, -n_outputs:]
+    design, targets = np.hsplit(moments.matrix, [-n_outputs])
     if moments.is_root:
         gram, right, total = design @ design.T, targets, np.sum(targets**2, axis=0)
     else:
-        gram, right, total = (
-            design[:-n_outputs],
-            targets[:-n_outputs],
-            targets[-n_outputs:].diagonal(),
-        )
+        gram, right = design[:-n_outputs], targets[:-n_outputs]
+        total = targets[-n_outputs:].diagonal()
+    design_mean, target_mean = np.split(moments.mean, [-n_outputs])
 
-    # Eigenvalues below this are rounding errors.
-    rounding = moments.epsilon * np.trace(gram) + np.finfo(np.float64).tiny ** 0.5
+    # Eigenvalues below this are the rounding errors of the products, or of the centring.
+    centring = moments.weight * np.sum((100 * moments.epsilon * design_mean) ** 2)
+    rounding = float(moments.epsilon * np.trace(gram) + centring)
     score = np.nan
     if alpha is not None and alpha > 10 * rounding:
         factor = np.linalg.cholesky(gram + alpha * np.eye(len(gram)))
@@ -120,8 +119,7 @@ def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) ->
         solution = vectors @ (along / (values + alpha)[:, None])
 
     coef = design.T @ solution if moments.is_root else solution
-    intercept = moments.mean[-n_outputs:] - moments.mean[:-n_outputs] @ coef
-    return Ridge(coef, intercept, alpha, score)
+    return Ridge(coef, target_mean - design_mean @ coef, alpha, score)
 
 
 def _best_penalty(

@@ -19,7 +19,7 @@ def varying_columns(X: Floats, mean: Floats, scale: Floats) -> Bools:
     """Tell which columns of X, already scaled by ``mean`` and ``scale``, are not constant."""
     tolerance = _ROUNDING * np.abs(mean / scale + X[0])
     # The two ends of the table settle nearly every column.
-    varying = np.abs(X[-1] - X[0]) > tolerance
+    varying: Bools = np.abs(X[-1] - X[0]) > tolerance
     unsure = np.flatnonzero(~varying)
     varying[unsure] = np.ptp(X[:, unsure], axis=0) > tolerance[unsure]
     return varying
@@ -41,7 +41,7 @@ def settle_relevance(
 
     Factors are learned only if both ``relevance`` and the ``smoothing`` parameter are automatic.
     """
-    factors = np.ones(len(varying))
+    factors: Floats = np.ones(len(varying))
     if not is_auto(relevance):
         factors = check_per_feature("relevance", relevance, len(varying), at_least=0)
     if not (is_auto(smoothing) and factors[varying].any()):

@@ -1,5 +1,6 @@
 """The extreme learning machine."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,19 +10,14 @@ from sklearn.utils import check_random_state
 from annest._checks import check_integer, check_memory, check_number, check_option, is_auto
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import Rows, distinct_rows
-from annest._solvers.ladder import climb
+from annest._solvers.layer_search import choose_scale, choose_width, useful_widths
 from annest._solvers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
 from annest._solvers.ridge import Moments, solve_ridge
 from annest._solvers.scaling import standard_scaling
-from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
 from annest.regressors._columns import settle_relevance, varying_columns
 
-# With the penalty chosen well, more units never hurt: only their cost bounds the automatic width.
-_WIDTHS = (300, 1000)
-# The weight scale is chosen on at most this many rows and units.
-_SEARCH_ROWS, _SEARCH_WIDTH = 4096, 400
 # Below this many hidden activations, float32 input is worked on in float64.
 _SMALL = 2**22
 
@@ -34,7 +30,8 @@ class ELMRegressor(ScaledRegressor):
     Parameters
     ----------
     n_hidden : int or "auto", default="auto"
-        The number of hidden units. ``"auto"`` takes one per distinct row, from 300 to 1,000.
+        The number of hidden units. ``"auto"`` doubles it from 400, to at most 1,600, while that
+        lowers the generalised cross-validation error.
     activation : {"tanh", "logistic", "relu", "sine", "threshold"}, default="tanh"
         The hidden units' function. ``"threshold"`` is 1 above zero, and 0 otherwise.
     alpha : float or "auto", default="auto"
@@ -130,19 +127,22 @@ class ELMRegressor(ScaledRegressor):
         self : ELMRegressor
             The fitted model.
         """
-        vars(self).pop("_sums", None)
+        self.__dict__.pop("_sums", None)  # If this fit fails, partial_fit must not build on it.
         check_option("activation", self.activation, ACTIVATIONS)
         alpha = self._penalty()
         rows = distinct_rows(*self._validated(X, y, sample_weight))
-        self.n_hidden_ = self._width(len(rows.X))
-        rows = self._in_working_precision(rows, n_earlier=0)
+        if is_auto(self.n_hidden):
+            widths = useful_widths(len(rows.X))
+        else:
+            widths = [check_integer("n_hidden", self.n_hidden)]
+        rows = self._in_working_precision(rows, widths[-1])
         self._learn_scaling(rows)
         self._scale_in_place(rows)
 
         self._first_row = rows.X[0].astype(np.float64)
         self._varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
         self._activation = self.activation
-        self._layer = self._hidden_layer(rows)
+        self._layer = self._hidden_layer(rows, widths)
         self._solve(self._moments(rows), alpha)
         return self
 
@@ -173,7 +173,7 @@ class ELMRegressor(ScaledRegressor):
         alpha = self._penalty()
         rows = distinct_rows(*self._validated(X, y, sample_weight, reset=False))
         earlier = Moments(**self._sums)
-        rows = self._in_working_precision(rows, earlier.n_rows)
+        rows = self._in_working_precision(rows, self.n_hidden_, earlier.n_rows)
         self._wake_columns(rows)
         self._scale_in_place(rows)
         self._solve(earlier + self._moments(rows), alpha)
@@ -204,47 +204,37 @@ class ELMRegressor(ScaledRegressor):
     def _penalty(self) -> float | None:
         return None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
 
-    def _width(self, n_rows: int) -> int:
-        if is_auto(self.n_hidden):
-            return int(np.clip(n_rows, *_WIDTHS))
-        return check_integer("n_hidden", self.n_hidden)
-
-    def _in_working_precision(self, rows: Rows, n_earlier: int) -> Rows:
+    def _in_working_precision(self, rows: Rows, n_hidden: int, n_earlier: int = 0) -> Rows:
         """Keep float32 only where it saves time; refuse a problem that is too large."""
         n_rows, n_features = rows.X.shape
-        n_columns = self.n_hidden_ + n_features + self.n_outputs_
-        n_seen = n_rows + n_earlier
+        n_columns, n_seen = n_hidden + n_features + self.n_outputs_, n_rows + n_earlier
         check_memory(
-            8 * (5 * n_columns * min(n_seen, n_columns) + 3 * n_features * self.n_hidden_),
-            f"{self.n_hidden_:,} hidden units on {n_seen:,} rows of {n_features:,} features",
+            8 * (5 * n_columns * min(n_seen, n_columns) + 3 * n_features * n_hidden),
+            f"{n_hidden:,} hidden units on {n_seen:,} rows of {n_features:,} features",
             "Lower n_hidden, or use fewer features.",
         )
-        if n_rows * self.n_hidden_ >= _SMALL:
+        if n_rows * n_hidden >= _SMALL:
             return rows
-        return Rows(rows.X.astype(np.float64, copy=False), rows.Y, rows.weight, rows.position)
+        return replace(rows, X=rows.X.astype(np.float64, copy=False))
 
-    def _hidden_layer(self, rows: Rows) -> Floats:
-        """Draw the weights, with the biases last, and settle their scale."""
+    def _hidden_layer(self, rows: Rows, widths: list[int]) -> Floats:
+        """Draw the weights, with the biases last, and settle their scale and number."""
         n_features = rows.X.shape[1]
-        rng = check_random_state(self.random_state)
-        draws = rng.standard_normal((self.n_hidden_, n_features + 1)).T
+        # Drawn unit by unit, so that a narrower layer is the start of a wider one.
+        draws = (
+            check_random_state(self.random_state).standard_normal((widths[-1], n_features + 1)).T
+        )
         self.relevance_, length = settle_relevance(
             self.relevance, self.weight_scale, rows, self._varying
         )
         if is_auto(self.weight_scale):
-            kept = spread_rows(len(rows.X), _SEARCH_ROWS)
-            sample = rows.X[kept].astype(np.float64), rows.Y[kept], rows.weight[kept]
-
-            def score(scale: float) -> float:
-                layer = scaled_layer(draws[:, :_SEARCH_WIDTH], scale, self.relevance_)
-                moments = layer_moments(*sample, layer, self.activation)
-                return solve_ridge(moments, self.n_outputs_).score
-
             start = float(np.sqrt(n_features) / length)
-            self.weight_scale_ = climb(score, start, 2.0, 6, margin=0.005 + 4 / len(kept))
+            self.weight_scale_ = choose_scale(rows, draws, self.relevance_, start, self.activation)
         else:
             self.weight_scale_ = check_number("weight_scale", self.weight_scale, above=0)
-        return scaled_layer(draws, self.weight_scale_, self.relevance_)
+        layer = scaled_layer(draws, self.weight_scale_, self.relevance_)
+        self.n_hidden_ = choose_width(rows, layer, widths, self.activation)
+        return layer[:, : self.n_hidden_].copy()
 
     def _wake_columns(self, rows: Rows) -> None:
         """Note the columns that vary for the first time, and give them the scale they lacked.

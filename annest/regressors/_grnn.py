@@ -102,7 +102,7 @@ class GRNNRegressor(ScaledRegressor):
         self._position = rows.position
         self._unweighted = self._rows_of_no_weight(X, rows)
         self._calibrate_std(rows.weight)
-        vars(self).pop("loo_predictions_", None)
+        self.__dict__.pop("loo_predictions_", None)
         return self
 
     @overload

@@ -1,8 +1,8 @@
 """Five-fold RMSE of GRNNRegressor, ELMRegressor and RBFNetworkRegressor with no arguments.
 
-Usage: python kernels_accuracy.py [general] [effort] [pygrnn] [coverage]
+Usage: python kernels_accuracy.py [general] [effort] [pygrnn_general] [pygrnn_effort] [coverage]
 
-The pygrnn section takes several minutes, nearly all of it in pyGRNN's search.
+The pygrnn sections take many minutes, nearly all of them in pyGRNN's search.
 """
 
 import contextlib
@@ -75,15 +75,20 @@ def effort():
     compare(OURS | {"Bayesian ridge": lambda: standardised(BayesianRidge())}, effort_tables())
 
 
-def pygrnn():
+def beside_pygrnn(tables):
     from pyGRNN import GRNN
 
-    models = {"GRNN": GRNNRegressor, "pyGRNN": lambda: standardised(GRNN())}
-    # pyGRNN would need most of an hour for all of power-plant.
-    general = {name: (X[:1500], y[:1500]) for name, (X, y) in general_tables().items()}
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        compare(models, general)
-        compare(models, effort_tables())
+        compare({"GRNN": GRNNRegressor, "pyGRNN": lambda: standardised(GRNN())}, tables)
+
+
+def pygrnn_general():
+    # pyGRNN would need most of an hour for all of power-plant.
+    beside_pygrnn({name: (X[:1500], y[:1500]) for name, (X, y) in general_tables().items()})
+
+
+def pygrnn_effort():
+    beside_pygrnn(effort_tables())
 
 
 def coverage():
@@ -98,6 +103,6 @@ def coverage():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # The peers use much that is deprecated.
-    sections = {section.__name__: section for section in (general, effort, pygrnn, coverage)}
+    sections = {s.__name__: s for s in (general, effort, pygrnn_general, pygrnn_effort, coverage)}
     for name in sys.argv[1:] or sections:
         sections[name]()

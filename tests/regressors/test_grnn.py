@@ -110,6 +110,15 @@ def test_a_factorial_design_does_not_trap_the_search(data_home):
     assert root_mean_squared_error(y[240:], model.predict(X[240:])) < 2.5
 
 
+def test_many_useless_inputs_do_not_drive_the_useful_ones_to_nearest_neighbour():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 100))
+    y = np.sin(X[:, :3].sum(axis=1) / 2) + 0.1 * rng.normal(size=1500)
+    model = GRNNRegressor().fit(X[:1000], y[:1000])
+    assert model.bandwidth_.min() > 0.05
+    assert model.score(X[1000:], y[1000:]) > 0.94
+
+
 def test_std_follows_the_noise_and_grows_far_from_the_data():
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 6, size=(2000, 1))

@@ -54,7 +54,7 @@ def test_neighbourhoods_count_the_rows_and_measure_the_nearest():
     rows, queries, values, _ = problem(2500, 40, 3)
     weight = np.ones(len(rows))
     found = neighbourhoods(queries, make_keys(rows, weight), values)
-    assert_allclose(found.count, 1 / shares(queries, rows, weight).max(axis=1))
+    assert_allclose(found.support, 1 / shares(queries, rows, weight).max(axis=1))
     assert_allclose(found.distance, cdist(queries, rows).min(axis=1))
 
 

@@ -1,0 +1,53 @@
+"""The weight scale and width of a random layer, by generalised cross-validation on a sample."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from annest._solvers.distinct import Rows
+from annest._solvers.ladder import climb
+from annest._solvers.random_layer import layer_moments, scaled_layer
+from annest._solvers.ridge import solve_ridge
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats
+
+# With the penalty chosen well, more units never hurt: only their cost speaks against them.
+_WIDTHS = (400, 800, 1600)
+# Twice the units take four times as long, and must lower the log error by this much.
+_WORTH_DOUBLING = 0.02
+# Ten rows to a unit are enough to judge a layer by.
+_ROWS_PER_UNIT = 10
+
+
+def useful_widths(n_rows: int) -> list[int]:
+    """Return the widths worth trying on this many rows, narrowest first."""
+    return [width for width in _WIDTHS if width <= max(2 * n_rows, _WIDTHS[0])]
+
+
+def choose_scale(
+    rows: Rows, draws: Floats, relevance: Floats, start: float, activation: str
+) -> float:
+    """Return the best weight scale among ``start`` times the powers of two."""
+    n_rows = min(len(rows.X), _ROWS_PER_UNIT * _WIDTHS[0])
+
+    def score(scale: float) -> float:
+        layer = scaled_layer(draws[:, : _WIDTHS[0]], scale, relevance)
+        return _score(rows, n_rows, layer, activation)
+
+    return climb(score, start, 2.0, max_steps=6, margin=0.005 + 4 / n_rows)
+
+
+def choose_width(rows: Rows, layer: Floats, widths: list[int], activation: str) -> int:
+    """Return the first of ``widths`` that the next does not clearly beat."""
+    n_rows = _ROWS_PER_UNIT * widths[-1]
+    scores = (_score(rows, n_rows, layer[:, :width], activation) for width in widths)
+    for width, (score, wider) in zip(widths[:-1], pairwise(scores), strict=False):
+        if wider > score - _WORTH_DOUBLING:
+            return width
+    return widths[-1]
+
+
+def _score(rows: Rows, n_rows: int, layer: Floats, activation: str) -> float:
+    kept = spread_rows(len(rows.X), n_rows)
+    X, Y = rows.X[kept].astype(np.float64, copy=False), rows.Y[kept]
+    return solve_ridge(layer_moments(X, Y, rows.weight[kept], layer, activation), Y.shape[1]).score
