@@ -29,7 +29,7 @@ _GROUP_BELIEF = 3.0
 
 @dataclass(frozen=True)
 class Solution:
-    """Posterior means: predictions are ``F @ weights + similarity(P, centers) @ center_weights``."""
+    """Posterior means, for ``F @ weights + similarity(P, centers) @ center_weights``."""
 
     weights: Floats
     centers: Floats
@@ -83,7 +83,7 @@ def _learn_variances(
     is_learned = groups >= 0
     by_group, common = np.ones(groups.max() + 1), 1.0
     noise, analogy = 1.0, ratio
-    trust = np.ones(len(y))
+    trust: Floats = np.ones(len(y))
     for _ in range(_N_UPDATES):
         variances, row_noise = np.append(by_group, 1.0)[groups], noise / trust
         inverse = np.linalg.inv((F * variances) @ F.T + analogy * K + np.diag(row_noise))

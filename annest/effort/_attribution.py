@@ -66,9 +66,11 @@ def nearest(
             varied[:, block] = probes[:, block]
             influence = estimate(varied).std() + _LEAST_INFLUENCE
             metric[block] = influence / history[:, block].std(axis=0).sum()
-    past, n_nearest = history * metric, min(n_nearest, len(history))
+    past, n_nearest = np.ascontiguousarray(history * metric), min(n_nearest, len(history))
     found = np.empty((len(rows), n_nearest), dtype=np.intp)
     for part in row_blocks(len(rows), len(past)):
         distances = cdist(rows[part] * metric, past, "cityblock")
-        found[part] = np.argsort(distances, axis=1, kind="stable")[:, :n_nearest]
+        for rank in range(n_nearest):
+            found[part, rank] = distances.argmin(axis=1)
+            distances[np.arange(len(distances)), found[part, rank]] = np.inf
     return found

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +12,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_option, is_auto
-from annest._types import Bools, Floats
+from annest._types import Bools, Floats, Ints
 from annest.effort import _constants as cocomo
 from annest.effort._encoder import takes_project_tables, warn_of_gaps, warn_of_other_unit
 from annest.effort._roles import EVERYDAY_NAMES, read_ranks
 from annest.effort._sheet import Column, Sheet, read_history, read_queries, read_sheet
-from annest.effort._spelling import MODE_CODES, SCALES, fold, is_quantity, phrase
+from annest.effort._spelling import MODE_CODES, SCALES, fold, is_quantity, nearest_rank, phrase
 
 _DRIVERS = {
     "basic": {},
@@ -127,7 +129,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
             )
         sheet, effort = (read_sheet(X), None) if y is None else read_history(X, y)[:2]
         self._fit(sheet, effort)
-        inputs = self._inputs(sheet)
+        inputs = self._inputs(self._with_defined_ratings(sheet))
         if self.calibrate and effort is not None:
             is_sized = sheet.needed(self.columns_["size"]).is_filled
             self._calibrate(inputs[is_sized], effort[is_sized])
@@ -174,6 +176,22 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
         months: Floats = cocomo.SCHEDULE_COEFFICIENT * np.exp(exponent * self._log_effort(inputs))
         return months
 
+    def driver_values(self, X: Any) -> dict[str, Floats]:
+        """Look up the multiplier, or scale factor, behind each rating.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            A row for each project.
+
+        Returns
+        -------
+        dict
+            An array of shape (n_samples,) for each driver that has a column.
+        """
+        values = self._query_inputs(X)[:, 2:]
+        return dict(zip(self._drivers(), values.T, strict=True))
+
     def _fit(self, sheet: Sheet, effort: Floats | None) -> Self:
         """Set up the published model for a table that has been read."""
         check_option("version", self.version, ("auto", *_DRIVERS))
@@ -212,7 +230,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
                 f"Column {label!r} may hold lines or thousands of lines. Pass size_unit='loc' or "
                 "size_unit='kloc', or give fit the known efforts."
             )
-        inputs = self._inputs(sheet, warn=False)
+        inputs = self._inputs(sheet)
 
         def implausibility(unit: str) -> float:
             shifted = inputs.copy()
@@ -236,13 +254,34 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
     def _query_inputs(self, X: Any) -> Floats:
         check_is_fitted(self)
         sheet = read_queries(X, self, self._labels)
+        self._warn_of_gaps(sheet)
+        warn_of_other_unit(sheet.needed(self.columns_["size"]), *self._sizes)
+        return self._inputs(self._with_defined_ratings(sheet))
+
+    def _warn_of_gaps(self, sheet: Sheet, but: Container[Any] = ()) -> None:
         for name, label in self.columns_.items():
-            if name not in self._gappy or name == "size":
+            if label not in but and (name not in self._gappy or name == "size"):
                 stand_in = {"size": "the median size", "mode": "semidetached"}.get(name, "nominal")
                 warn_of_gaps(sheet.needed(label), stand_in)
-        inputs = self._inputs(sheet)
-        warn_of_other_unit(sheet.needed(self.columns_["size"]), *self._sizes)
-        return inputs
+
+    def _with_defined_ratings(self, sheet: Sheet) -> Sheet:
+        """Replace each rating that COCOMO does not define by the nearest, with a warning."""
+        for name in self._drivers():
+            column = sheet.needed(self.columns_[name])
+            ranks = read_ranks(column, SCALES["rating"], "rating")
+            levels = _nearest_defined(ranks, _DRIVERS[self.version_][name])
+            if (is_undefined := np.abs(levels - ranks) > 0).any():
+                warnings.warn(
+                    f"{column.locate(is_undefined)} is not defined for {name.upper()}. Using the "
+                    f"nearest rating that is, {cocomo.LEVELS[levels[is_undefined.argmax()]]!r}.",
+                    stacklevel=2,
+                )
+                codes = np.where(is_undefined, len(column.words) + levels, column.codes)
+                mended = replace(column, codes=codes, words=[*column.words, *cocomo.LEVELS])
+                sheet = replace(
+                    sheet, columns=[mended if c is column else c for c in sheet.columns]
+                )
+        return sheet
 
     def _sources(self) -> list[Any]:
         """Return the label behind each column of `_inputs`; None for a mode that has none."""
@@ -251,7 +290,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
     def _drivers(self) -> list[str]:
         return [name for name in self.columns_ if name not in ("size", "mode")]
 
-    def _inputs(self, sheet: Sheet, *, warn: bool = True) -> Floats:
+    def _inputs(self, sheet: Sheet) -> Floats:
         """Return columns of log KLOC, the mode's code and each driver's value."""
         sizes = _read_sizes(sheet.needed(self.columns_["size"]))
         kloc = np.where(np.isnan(sizes), self._sizes[1], sizes) * self._kloc_per_unit
@@ -260,7 +299,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
             column = sheet.needed(self.columns_["mode"]).as_words()
             modes = np.nan_to_num(read_ranks(column, MODE_CODES, "mode"), nan=_SEMIDETACHED)
         drivers = [
-            _read_driver(sheet.needed(self.columns_[name]), name, self.version_, warn)
+            _read_driver(sheet.needed(self.columns_[name]), name, self.version_)
             for name in self._drivers()
         ]
         return np.array([np.log(kloc), modes, *drivers]).T
@@ -311,7 +350,7 @@ def _find_size(sheet: Sheet) -> Column:
 def _find_mode(sheet: Sheet) -> Column | None:
     for column in sheet.columns:
         if fold(column.label).endswith("mode") and (
-            column.share(lambda word: fold(word) in MODE_CODES) > 0.5
+            column.share(lambda word: nearest_rank(word, MODE_CODES) is not None) > 0.5
         ):
             return column
     return None
@@ -340,10 +379,11 @@ def _is_value(numbers: Floats, name: str) -> Bools:
 
 
 def _holds_driver(column: Column, name: str) -> bool:
-    is_readable = _is_value(column.numbers, name) | ~np.isnan(column.look_up(SCALES["rating"]))
-    # Levels counted as 1, 2, 3 leave open which one is nominal.
-    holds_scores = column.is_whole and np.any(column.numbers > 1)
-    return not holds_scores and 2 * is_readable.sum() >= column.is_filled.sum()
+    if column.is_whole and np.any(column.numbers > 1):
+        return False  # Levels counted as 1, 2, 3 leave open which one is nominal.
+    n_filled = column.is_filled.sum()
+    rated = column.share(lambda word: nearest_rank(word, SCALES["rating"]) is not None)
+    return bool(rated * n_filled + _is_value(column.numbers, name).sum() >= n_filled / 2)
 
 
 def _read_sizes(column: Column) -> Floats:
@@ -352,22 +392,20 @@ def _read_sizes(column: Column) -> Floats:
     return sizes
 
 
-def _read_driver(column: Column, name: str, version: str, warn: bool) -> Floats:
+def _read_driver(column: Column, name: str, version: str) -> Floats:
     """Return a driver's multipliers or scale factors."""
-    table = np.array(_DRIVERS[version][name])
+    table = _DRIVERS[version][name]
     is_number = ~np.isnan(column.numbers)
     column.refuse(
         is_number & ~_is_value(column.numbers, name),
         f"is no value of {name.upper()}, whose table runs from {np.nanmin(table):g} to "
         f"{np.nanmax(table):g}. Give such a value, or a rating in words such as 'high'.",
     )
-    ranks = np.nan_to_num(read_ranks(column, SCALES["rating"], "rating"), nan=cocomo.NOMINAL)
+    levels = _nearest_defined(read_ranks(column, SCALES["rating"], "rating"), table)
+    return np.where(is_number, column.numbers, np.take(table, levels))
+
+
+def _nearest_defined(ranks: Floats, table: Sequence[float]) -> Ints:
+    """Return the nearest level that has a value in a driver's table; nominal for NaN."""
     defined = np.flatnonzero(np.isfinite(table))
-    levels = ranks.clip(defined[0], defined[-1]).astype(int)
-    if warn and (is_undefined := levels != ranks).any():
-        warnings.warn(
-            f"{column.locate(is_undefined)} is a rating that COCOMO does not define for "
-            f"{name.upper()}. Using {cocomo.LEVELS[levels[is_undefined.argmax()]]!r}, the nearest.",
-            stacklevel=2,
-        )
-    return np.where(is_number, column.numbers, table[levels])
+    return np.nan_to_num(ranks, nan=cocomo.NOMINAL).clip(defined[0], defined[-1]).astype(np.intp)

@@ -56,33 +56,27 @@ class Correction(RegressorMixin, BaseEstimator):
         check_memory(32 * width**2, f"A model of {width:,} encoded columns", "Drop some.")
         rows = distinct_rows(X, y[:, None], np.ones(len(y)))
         X, y = rows.X, rows.Y[:, 0]
-        is_logged = np.array([role == "logged number" for role in self.roles], dtype=bool)
-        is_category = np.array([role == "category" for role in self.roles], dtype=bool)
-        low, high = X.min(axis=0), X.max(axis=0)
-        # A trend in sizes goes on. Any other is followed for one more width of the history.
-        margin = np.where(is_logged & (high - low > np.log(1.5)), np.inf, high - low)
-        self.bounds_ = np.array([low - margin, high + margin])
+        roles = np.array(self.roles, dtype=str)
+        is_logged, is_category = roles == "logged number", roles == "category"
         self.mean_ = X.mean(axis=0)
         X = X - self.mean_
-        deviation = np.where(high > low, X.std(axis=0), np.inf)
+        span = np.ptp(X, axis=0)
+        # A trend in sizes goes on. Any other is followed for one more width of the history.
+        margin = np.where(is_logged & (span > np.log(1.5)), np.inf, span)
+        self.bounds_ = np.array([X.min(axis=0) - margin, X.max(axis=0) + margin])
+        per_deviation = 1 / np.where(span > 0, X.std(axis=0), np.inf)
+        self.metric_ = _metric(X, np.where(is_category, 0.5, per_deviation))
 
-        own = np.hypot(_PER_DEVIATION / deviation, _ELASTICITY * is_logged)
-        own[is_category] = _PER_CATEGORY
+        # Each column has an effect of its own, and the logged ones a joint effect too: that of
+        # overall size, the direction in which they vary most.
         doubt = _BEYOND_EXPERT if self.baseline == "expert" else 1.0
-        own *= doubt
-        # Overall size is the direction in which the logged inputs vary most.
+        own = np.hypot(_PER_DEVIATION * per_deviation, _ELASTICITY * is_logged)
+        own = doubt * np.where(is_category, _PER_CATEGORY, own)
         logs = X[:, is_logged]
         overall = logs.T @ logs
-        overall /= np.linalg.eigvalsh(overall).max(initial=1e-12)
+        overall /= np.linalg.norm(overall) or 1.0
         overall *= doubt * _ELASTICITY if self.baseline else _SIZE_ELASTICITY
-        level, bias = self._level(y)
-        # Experts differ too much in skill for one prior, so effects are relative to their errors.
-        unit = max(np.sqrt(np.mean((y - level) ** 2)), 1e-9) if self.baseline == "expert" else _NOISE
-
-        self.metric_ = np.where(is_category, 0.5, 1 / deviation)  # Another category is 1 away.
-        sample = X[analogy.spread_evenly(len(X), analogy.MAX_CENTERS)] * self.metric_
-        if sample.any():
-            self.metric_ /= _REACH * pdist(sample, "cityblock").mean()
+        level, bias, unit = self._scale_of(y)
 
         F = np.column_stack([X * own, logs @ overall, np.full(len(X), bias)]) / _NOISE
         groups = np.array([*self.inputs, *[-1] * (F.shape[1] - width)])
@@ -99,14 +93,24 @@ class Correction(RegressorMixin, BaseEstimator):
         """Predict for encoded projects."""
         predictions = np.empty(len(X))
         for rows in row_blocks(len(X), len(self.centers_)):
-            centred = X[rows].clip(*self.bounds_) - self.mean_
+            centred = (X[rows] - self.mean_).clip(*self.bounds_)
             likeness = analogy.similarity(centred * self.metric_, self.centers_)
             predictions[rows] = centred @ self.coef_ + likeness @ self.center_weights_
         return predictions + self.intercept_
 
-    def _level(self, y: Floats) -> tuple[float, float]:
-        """Return the prior mean and standard deviation of the intercept."""
+    def _scale_of(self, y: Floats) -> tuple[float, float, float]:
+        """Return the prior mean and deviation of the intercept, and the expected noise."""
+        mean = float(y.mean())
+        if self.baseline != "expert":
+            return mean, _ANY_LEVEL, _NOISE
         # An expert is presumed about right, unless so far off that the units must differ.
-        if self.baseline == "expert" and abs(y.mean()) < np.log(3):
-            return 0.0, _EXPERT_BIAS
-        return float(y.mean()), _ANY_LEVEL
+        level, bias = (0.0, _EXPERT_BIAS) if abs(mean) < np.log(3) else (mean, _ANY_LEVEL)
+        # Experts differ too much in skill for one prior, so effects are relative to their errors.
+        return level, bias, max(float(np.sqrt(np.mean((y - level) ** 2))), 1e-9)
+
+
+def _metric(X: Floats, scales: Floats) -> Floats:
+    """Stretch the columns' scales so that a distance of 1 is the reach of an analogy."""
+    sample = X[analogy.spread_evenly(len(X), analogy.MAX_CENTERS)] * scales
+    distances = pdist(sample, "cityblock")
+    return scales / (_REACH * float(distances.mean())) if distances.any() else scales

@@ -269,5 +269,5 @@ def _one_hot(column: Column, plan: _Plan) -> Floats:
     if (is_new := np.isnan(codes) & column.is_filled).any():
         where = column.locate(is_new)
         warnings.warn(f"{where} is a new category. Using the average of the others.", stacklevel=2)
-    indicators = codes[:, None] == np.arange(len(plan["words"]))
+    indicators: Floats = np.equal.outer(codes, range(len(plan["words"]))).astype(np.float64)
     return np.where(np.isnan(codes)[:, None], plan["usual"], indicators)

@@ -162,8 +162,8 @@ def _label_log_axis(ax: Axes, values: Floats) -> None:
     """Put effort on a log axis with plain numbers, and room on the right for the bars' labels."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
-    low, high = values.min(), values.max()
-    span = max(high / low, 2)
+    low, high = float(values.min()), float(values.max())
+    span = max(high / low, 2.0)
     ax.set_xscale("log")
     ax.set_xlim(low / span**0.06, high * span**0.15)
     subs = (1,) if span > 300 else (1, 2, 5) if span > 6 else (1, 1.5, 2, 3, 4, 5, 7)

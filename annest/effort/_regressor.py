@@ -120,8 +120,10 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         codes = None if groups is None else _group_codes(groups, len(kept))[kept]
         sheet.note_columns(self)
         self.baseline_ = self._find_baseline(sheet, effort)
+        sheet = self._cocomo._with_defined_ratings(sheet) if self._cocomo else sheet
         self.encoder_ = EffortEncoder(self.categorical)._fit(sheet, logged=self._expert)
         self.column_roles_ = self.encoder_.column_roles_
+        self._lay_out_design()
         self._check_inputs(sheet, effort)
         if self._expert is not None:
             self._fit_stand_in(sheet)
@@ -193,7 +195,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         sheet = self._read(X)
         design, outside = self._design(sheet), self.encoder_._outside(sheet)
         inputs = list(outside)
-        blocks = [self._block(label) for label in inputs]
+        blocks = [self._blocks[label] for label in inputs]
         factors = np.exp(shapley_values(self._log_median, design, self._typical, blocks))
         similar = nearest(self._log_median, design, self._history, self._typical, blocks, n_similar)
         base = float(np.exp(self._log_median(self._typical[None]))[0]) * self._point_factor()
@@ -227,13 +229,25 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
             return None
         return sheet.named_by("baseline", self.baseline).label
 
+    def _lay_out_design(self) -> None:
+        """Note which columns of `_design` belong to each input."""
+        sources = self.encoder_._sources()
+        self._n_encoded = len(sources)
+        blocks: dict[Any, list[int]] = {label: [] for label in self.column_roles_}
+        for position, label in enumerate(
+            sources + (self._cocomo._sources() if self._cocomo else [])
+        ):
+            if label is not None:
+                blocks[label].append(position)
+        self._blocks = {label: np.array(block, dtype=np.intp) for label, block in blocks.items()}
+
     def _check_inputs(self, sheet: Sheet, effort: Floats) -> None:
-        if not self._sources():
+        if not any(map(len, self._blocks.values())):
             raise ValueError(
                 f"No column of X varies in a way that can be learned from {len(effort)} sample(s). "
                 f"They were taken for {self.column_roles_}."
             )
-        if self._expert is not None and self._expert not in self._sources():
+        if self._expert is not None and not len(self._blocks[self._expert]):
             raise ValueError(
                 f"The baseline {self._expert!r} is {self.column_roles_[self._expert]}."
             )
@@ -243,7 +257,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
 
     def _fit_stand_in(self, sheet: Sheet) -> None:
         """Learn what the expert would have said, for the projects that have no estimate."""
-        encoded, column = self.encoder_._encode(sheet), self._block(self._expert)
+        encoded, column = self.encoder_._encode(sheet), self._blocks[self._expert]
         known = encoded[sheet.needed(self._expert).is_filled]
         estimates = known[:, column[0]].copy()
         known[:, column] = 0
@@ -287,7 +301,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         self._names = np.full(len(effort), "")
         self._typical, self._typical_cells = design[0].copy(), {}
         for column in sheet.columns:
-            role, block = self.column_roles_[column.label], self._block(column.label)
+            role, block = self.column_roles_[column.label], self._blocks[column.label]
             row = _typical_row(column, design[:, block], role)
             self._typical[block] = design[row, block]
             self._typical_cells[column.label] = column.cell(row)
@@ -297,7 +311,11 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
 
     def _read(self, X: Any) -> Sheet:
         check_is_fitted(self, "errors_")
-        return read_queries(X, self, list(self.column_roles_))
+        sheet = read_queries(X, self, list(self.column_roles_))
+        if not self._cocomo:
+            return sheet
+        self._cocomo._warn_of_gaps(sheet, but=self.encoder_._used())
+        return self._cocomo._with_defined_ratings(sheet)
 
     def _design(self, sheet: Sheet) -> Floats:
         """Return the numbers that an estimate depends on: the encoding, then COCOMO's inputs."""
@@ -311,23 +329,16 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
             return np.hstack([design, self._cocomo._inputs(sheet)])
         if self._expert is not None:
             gaps = ~expert.is_filled
-            design[gaps, self._block(self._expert)[0]] = self._stand_in.predict(design[gaps])
+            design[gaps, self._blocks[self._expert][0]] = self._stand_in.predict(design[gaps])
         return design
 
-    def _sources(self) -> list[Any]:
-        """Return the label of the input behind each column of a design."""
-        return self.encoder_._sources() + (self._cocomo._sources() if self._cocomo else [])
-
-    def _block(self, label: object) -> Ints:
-        return np.flatnonzero([source == label for source in self._sources()])
-
     def _encoded(self, design: Floats) -> Floats:
-        return design[:, : len(self.encoder_._sources())]
+        return design[:, : self._n_encoded]
 
     def _log_baseline(self, design: Floats) -> Floats:
         if self._cocomo:
-            return self._cocomo._log_effort(design[:, len(self.encoder_._sources()) :])
-        return design[:, self._block(self._expert)].sum(axis=1)
+            return self._cocomo._log_effort(design[:, self._n_encoded :])
+        return design[:, self._blocks.get(self._expert, [])].sum(axis=1)
 
     def _log_median(self, design: Floats) -> Floats:
         correction: Floats = np.ravel(self.estimator_.predict(self._encoded(design)))

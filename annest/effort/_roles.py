@@ -14,7 +14,7 @@ from annest.effort._spelling import (
     is_date,
     is_quantity,
     names_a_size,
-    nearest_rating,
+    nearest_rank,
     phrase,
 )
 
@@ -29,7 +29,9 @@ _IDENTIFIER_NAME = re.compile(
     r"|(project|proj|record|row|serial|case|job|ticket) ?(id|no|nr|num|number|code|#)?|no|nr"
 )
 _CODE_NAME = re.compile(r"(.* )?(type|category|language|platform|domain|sector|department)")
-_DATE_NAME = re.compile(r"\b(date|begin|due|kickoff|(start|end|finish|deliver)(ed)?|c(los|reat|omplet)ed)\b")
+_DATE_NAME = re.compile(
+    r"\b(date|begin|due|kickoff|(start|end|finish|deliver)(ed)?|c(los|reat|omplet)ed)\b"
+)
 _LONGEST_CATEGORY = 60  # Characters; longer cells are remarks.
 _LARGEST_SCORE = 10  # Whole numbers up to here are scores or small counts, with equal steps.
 
@@ -51,14 +53,16 @@ def find_role(column: Column) -> str:
     return _role_of_numbers(column)
 
 
-def read_ranks(column: Column, ranks: Mapping[str, float], kind: str) -> Floats:
+def read_ranks(column: Column, ranks: Mapping[str, int], kind: str) -> Floats:
     """Return each word's rank on a scale, with NaN for other cells. Refuse a word not on it."""
     values = column.look_up(ranks)
     is_unknown = np.isnan(values) & (column.codes >= 0)
     if is_unknown.any():
-        guess = kind == "rating" and nearest_rating(str(column.cell(int(is_unknown.argmax()))))
-        known = cocomo.LEVELS if kind == "rating" else ranks
-        hint = f"Did you mean {guess!r}?" if guess else f"Use one of: {', '.join(known)}."
+        names = dict(enumerate(cocomo.LEVELS)) if kind == "rating" else {}
+        names = {rank: word for word, rank in ranks.items()} | names
+        guess = nearest_rank(str(column.cell(int(is_unknown.argmax()))), ranks)
+        known = ", ".join(names.values())
+        hint = f"Use one of: {known}." if guess is None else f"Did you mean {names[guess]!r}?"
         column.refuse(is_unknown, f"is not a known {kind}. {hint}")
     return values
 
@@ -74,13 +78,12 @@ def _find_scale(column: Column) -> str | None:
     ratings = SCALES["rating"]
     if column.share(lambda word: fold(word) in ratings) <= 0.5:
         return None
-    strangers = set(column.keys) - ratings.keys()
-    has_levels = len(ratings.keys() & set(column.keys)) > 1
-    if fold(column.label) in _DRIVERS - EVERYDAY_NAMES or (
-        has_levels and (fold(column.label) in _DRIVERS or all(map(nearest_rating, strangers)))
-    ):
+    name = fold(column.label)
+    if name in _DRIVERS - EVERYDAY_NAMES:
         return "rating"
-    return None
+    has_levels = len(ratings.keys() & set(column.keys)) > 1
+    are_slips = all(nearest_rank(word, ratings) is not None for word in column.words)
+    return "rating" if has_levels and (are_slips or name in _DRIVERS) else None
 
 
 def _role_of_words(column: Column) -> str:

@@ -271,7 +271,8 @@ def _read_cells(label: Any, cells: NDArray[Any], rows: NDArray[Any]) -> Column:
         position = dict.fromkeys(listed, 0)
     texts = {cell: str(cell).strip() for cell in position if not isinstance(cell, Real)}
     written = read_numbers(texts.values())
-    numbers, codes, words = np.full(len(position), np.nan), np.full(len(position), -1), []
+    numbers, codes = np.full(len(position), np.nan), np.full(len(position), -1)
+    words: list[str] = []
     for index, cell in enumerate(position):
         position[cell] = index
         text = texts.get(cell)

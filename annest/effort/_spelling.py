@@ -2,17 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-
-from annest.effort._constants import LEVELS
 
 
 def _scale(*levels: str, first: int = 0) -> dict[str, int]:
     return {word: rank for rank, words in enumerate(levels, first) for word in words.split()}
 
 
-#: Ordered scales, from a folded word to its rank. Ratings have the ranks of `LEVELS`.
+#: Ordered scales, from a folded word to its rank. Ratings have the ranks of COCOMO's levels.
 SCALES = {
     "rating": _scale(
         "xl extralow extremelylow",
@@ -39,7 +37,7 @@ BLANKS = frozenset(
 )
 
 _IGNORED_IN_WORDS = re.compile(r"[\s_\-\u0300-\u036f\u200b\u2010-\u2015\ufeff]+")
-# Currency and per cent signs, a spreadsheet's leading quote, and spaces or quotes that group digits.
+# Currency and per cent signs, a spreadsheet's leading quote, and marks that only group digits.
 _IGNORED_IN_NUMBERS = re.compile(r"^'|\s*[$€£¥₹%]\s*|(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _DECIMAL_POINT = re.compile(
     r"[+-]?(?=\.?\d)([1-9]\d{0,2}(,\d{2})*(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?"
@@ -55,7 +53,7 @@ _DATE = re.compile(
     rf"|(\w+,? )?(\d{{1,2}}\w{{0,2}}\.?[ -])?{_MONTH}[ ,-]+\d|q[1-4]\W?\d{{4}}|\d{{4}}\W?q[1-4]"
 )
 _SIZE_NAME = re.compile(
-    r"k(s?loc|dsi)|\b(s?loc|dsi|lines|size|[au]?fps?|cfp|points|estimate[ds]?)\b|functionpoints"
+    r"k(s?loc|dsi)|\b(s?loc|dsi|lines|size|[au]?fps?|cfp|points)\b|functionpoints"
 )
 
 
@@ -113,9 +111,10 @@ def is_date(text: str) -> bool:
     return bool(_DATE.match(text))
 
 
-def nearest_rating(text: str) -> str | None:
-    """Return the rating that a text seems to be a slip for, if there is one."""
-    ratings = SCALES["rating"]
+def nearest_rank(text: str, ranks: Mapping[str, int]) -> int | None:
+    """Return the rank of the word on a scale that a text is, or seems to be a slip for."""
+    key = fold(text)
+    alike = [word for word in ranks if abs(len(word) - len(key)) <= 1]
     # 0.65 lets through a swap of two letters in four, or one wrong letter in three.
-    close = get_close_matches(fold(text), ratings, n=1, cutoff=0.65)
-    return LEVELS[max(ratings[close[0]], 0)] if close else None
+    close = get_close_matches(key, alike, n=1, cutoff=0.65)
+    return ranks[close[0]] if close else None

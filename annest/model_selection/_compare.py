@@ -1,15 +1,12 @@
 """Run several models on the same splits."""
 
-from collections.abc import Iterator, Mapping
-from copy import copy
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import _safe_indexing, check_random_state, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
@@ -20,9 +17,8 @@ from annest._types import Floats, Ints, Seed
 from annest.effort._sheet import read_sheet, read_target
 from annest.metrics import _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
+from annest.model_selection._repeats import N_SEEDS, Split, repeated_splits, seeded
 from annest.model_selection._significance import paired_p_values
-
-_Split = tuple[Ints, Ints]
 
 
 def compare_models(
@@ -105,8 +101,8 @@ def compare_models(
         loss = "relative" if actual.min() > 0 else "absolute"
 
     rng = check_random_state(random_state)
-    runs = list(islice(_runs(cv, X, actual, groups, rng), n_repeats))
-    seeds = [rng.randint(2**31 - 1, size=len(splits)).tolist() for splits in runs]
+    runs = list(islice(repeated_splits(cv, X, actual, groups, rng), n_repeats))
+    seeds = [rng.randint(N_SEEDS, size=len(splits)).tolist() for splits in runs]
     fits = Parallel(n_jobs, return_as="generator")(
         delayed(_fit_and_predict)(name, contender, X, actual, labels, split, seed)
         for name, contender in contenders.items()
@@ -116,32 +112,29 @@ def compare_models(
     total = len(models) * sum(map(len, runs))
     results = iter(progress(fits, total=total, label="Comparing", show=verbose))
 
-    scores: dict[str, dict[str, dict[str, Floats]]] = {"train": {}, "test": {}}
-    predictions = {name: np.empty((n_repeats, len(actual))) for name in models}
-    losses = np.zeros((len(models), n_repeats, len(actual)))
-    for index, name in enumerate(models):
-        for side in scores.values():
-            side[name] = {metric: np.empty(n_repeats) for metric in functions}
-        for run, splits in enumerate(runs):
-            pooled = list(islice(results, len(splits)))
-            for half, side in enumerate(scores.values()):
-                rows = np.concatenate([split[half] for split in splits])
-                estimates = np.concatenate([pair[half] for pair in pooled])
-                for metric, function in functions.items():
-                    side[name][metric][run] = function(actual[rows], estimates)
-            # The loop has left the test half in rows and estimates.
-            errors = _errors(actual[rows], estimates, loss)
-            predictions[name][run] = _mean_by_row(rows, estimates, len(actual))
-            losses[index, run] = _mean_by_row(rows, errors, len(actual))
+    train_scores, test_scores, predictions, row_losses = {}, {}, {}, []
+
+    def score(pooled_runs: Sequence[tuple[Ints, Floats]]) -> dict[str, Floats]:
+        return {
+            metric: np.array([function(actual[rows], values) for rows, values in pooled_runs])
+            for metric, function in functions.items()
+        }
+
+    for name in models:
+        train, test = zip(*(_pool(splits, results) for splits in runs), strict=True)
+        train_scores[name], test_scores[name] = score(train), score(test)
+        predictions[name] = np.array([_mean_by_row(r, p, len(actual)) for r, p in test])
+        rows, estimates = map(np.concatenate, zip(*test, strict=True))
+        row_losses.append(_mean_by_row(rows, _errors(actual[rows], estimates, loss), len(actual)))
     next(results, None)  # Lets the progress bar finish.
 
-    is_tested = ~np.isnan(losses[0]).all(axis=0)
-    mean_losses = np.nanmean(losses[:, :, is_tested], axis=1)
-    best = int(mean_losses.mean(axis=1).argmin())
-    p_values = paired_p_values(mean_losses, None if labels is None else labels[is_tested])[best]
+    is_tested = ~np.isnan(row_losses[0])
+    losses = np.array(row_losses)[:, is_tested]
+    best = int(losses.mean(axis=1).argmin())
+    p_values = paired_p_values(losses, None if labels is None else labels[is_tested])[best]
     return Comparison(
-        train_scores=scores["train"],
-        test_scores=scores["test"],
+        train_scores=train_scores,
+        test_scores=test_scores,
         predictions=predictions,
         loss=loss,
         best=list(models)[best],
@@ -160,36 +153,21 @@ def _contender(name: str, model: Any, X: Any) -> Any:
     return column.as_numbers()
 
 
-def _runs(
-    cv: Any, X: Any, y: Floats, groups: ArrayLike | None, rng: np.random.RandomState
-) -> Iterator[list[_Split]]:
-    """Yield the splits of one run after another."""
-    if cv is None or isinstance(cv, Integral):
-        folds = KFold if groups is None else GroupKFold
-        cv = folds(5 if cv is None else cv, shuffle=True, random_state=rng)
-    splitter, rows = check_cv(cv), np.arange(len(y))
-    if getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None:
-        splitter = copy(splitter)
-        splitter.random_state = rng
-    while splits := [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]:
-        yield splits
-    raise ValueError("cv gives no splits.")
-
-
 def _fit_and_predict(
-    name: str, model: Any, X: Any, y: Floats, groups: Ints | None, split: _Split, seed: int
+    name: str, model: Any, X: Any, y: Floats, groups: Ints | None, split: Split, seed: int
 ) -> list[Floats]:
     """Return the predictions for a split's training rows, and for its test rows."""
     if isinstance(model, np.ndarray):
         return [model[rows] for rows in split]
-    model = clone(model)
-    for parameter, value in model.get_params().items():
-        if parameter.rpartition("__")[2] == "random_state" and value is None:
-            model.set_params(**{parameter: seed})
+    model = seeded(model, seed)
     tables, train = [_safe_indexing(X, rows) for rows in split], split[0]
-    takes_groups = groups is not None and has_fit_parameter(model, "groups")
+    extra = (
+        {"groups": groups[train]}
+        if groups is not None and has_fit_parameter(model, "groups")
+        else {}
+    )
     try:
-        model.fit(tables[0], y[train], **({"groups": groups[train]} if takes_groups else {}))
+        model.fit(tables[0], y[train], **extra)
         estimates = [np.asarray(model.predict(table), np.float64).ravel() for table in tables]
         check_finite("y_pred", np.concatenate(estimates))
     except Exception as error:
@@ -198,8 +176,17 @@ def _fit_and_predict(
     return estimates
 
 
+def _pool(splits: list[Split], results: Iterator[list[Floats]]) -> list[tuple[Ints, Floats]]:
+    """Take one run's results, and join their rows and predictions: for training, then for test."""
+    pairs = list(islice(results, len(splits)))
+    return [
+        (np.concatenate([s[half] for s in splits]), np.concatenate([p[half] for p in pairs]))
+        for half in (0, 1)
+    ]
+
+
 def _errors(actual: Floats, estimates: Floats, loss: str) -> Floats:
-    errors = np.abs(actual - estimates)
+    errors: Floats = np.abs(actual - estimates)
     if loss == "relative":
         np.divide(errors, np.abs(actual) + np.abs(estimates), out=errors, where=errors > 0)
     return errors
@@ -208,4 +195,5 @@ def _errors(actual: Floats, estimates: Floats, loss: str) -> Floats:
 def _mean_by_row(rows: Ints, values: Floats, n_rows: int) -> Floats:
     """Average the values that belong to each row; NaN for a row that has none."""
     counts = np.bincount(rows, minlength=n_rows)
-    return np.bincount(rows, values, n_rows) / np.where(counts, counts, np.nan)
+    means: Floats = np.bincount(rows, values, n_rows) / np.where(counts, counts, np.nan)
+    return means

@@ -74,13 +74,13 @@ class Comparison(Report):
         check_option("metric", metric, self._metrics)
         ax = axes_for(ax, (7.0, 1.3 + 0.45 * len(self.p_values)))
         places = np.arange(len(self.p_values))
-        for label, scores, shift, style in [
-            ("test", self.test_scores, -0.1, {"color": "tab:blue"}),
-            ("training", self.train_scores, 0.1, {"color": "0.55", "markerfacecolor": "white"}),
+        for label, scores, shift, color, face in [
+            ("test", self.test_scores, -0.1, "tab:blue", "tab:blue"),
+            ("training", self.train_scores, 0.1, "0.55", "white"),
         ]:
             runs = np.array([by_metric[metric] for by_metric in scores.values()])
-            ax.hlines(places + shift, runs.min(axis=1), runs.max(axis=1), color=style["color"])
-            ax.plot(runs.mean(axis=1), places + shift, "o", label=label, **style)
+            ax.hlines(places + shift, runs.min(axis=1), runs.max(axis=1), color=color)
+            ax.plot(runs.mean(axis=1), places + shift, "o", color=color, mfc=face, label=label)
         verdicts = {self.best: " (best)"} | dict.fromkeys(self.tied, " (tied)")
         ax.set_yticks(places, [literal(name) + verdicts.get(name, "") for name in self.p_values])
         ax.set(ylim=(len(places) - 0.5, -0.5), xlabel=literal(metric))
