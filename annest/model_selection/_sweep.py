@@ -186,7 +186,7 @@ class _Sweep:
                     X,
                     y,
                     train_sizes=sizes,
-                    cv=[(run.train, run.test)],
+                    cv=[(run.train, run.test[::-1] if self.recent else run.test)],
                     scoring=scorer,
                     n_jobs=1,
                     error_score="raise",

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from annest._checks import check_integer, check_number, check_option
+from annest._checks import check_integer, check_memory, check_number, check_option
 from annest._display import progress
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.scaling import standard_scaling
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _BOUNDS = {"C": (0.1, 1e3), "gamma": (1e-3, 30.0), "epsilon": (1e-3, 1.0)}
 # The final fit's time grows with the square of the rows: this many take several minutes.
 _MAX_ROWS = 100_000
-# A fold of this many rows needs 1 GiB, and half a minute for each candidate.
+# A fold of this many rows needs over 1 GiB, and seconds for each candidate.
 _MAX_SAMPLES = 5_000
 
 
@@ -204,6 +204,8 @@ class PSOSVR(ScaledRegressor):
         given = distinct_rows(*data)
         self._check_size(len(given.X))
         folds = make_folds(self.cv, data, groups, given, self.max_samples, rng)
+        swarm = f"{self.n_particles:,} particles on {len(folds):,} folds"
+        check_memory(32.0 * self.n_particles * (len(folds) + 8), swarm, "Lower n_particles.")
 
         self._learn_scaling(given)
         rows = replace(given, X=given.X.copy(), Y=given.Y.copy())
@@ -311,7 +313,7 @@ class PSOSVR(ScaledRegressor):
 
     def _blank(self) -> PSOSVR:
         """Return a model that holds this one's scaling and nothing else."""
-        blank = PSOSVR(scale=self.scale)
+        blank = PSOSVR()
         blank.x_mean_, blank.x_scale_, blank.varying_ = self.x_mean_, self.x_scale_, self.varying_
         blank.y_mean_, blank.y_scale_, blank.n_outputs_ = self.y_mean_, self.y_scale_, 1
         blank.n_features_in_ = self.n_features_in_

@@ -20,7 +20,7 @@ def plot_candidates(
 ) -> Axes:
     """Scatter the candidates, whose arrays have a row per generation, on two of their values."""
     score = candidates["score"]
-    values = {**candidates, "generation": np.indices(score.shape)[0] + 1}
+    values: dict[str, Floats] = {**candidates, "generation": np.ones(score.shape).cumsum(axis=0)}
     check_option("x", x, values)
     check_option("y", y, values)
     ax = axes_for(ax)
@@ -28,7 +28,7 @@ def plot_candidates(
     if "score" not in (x, y) and not scored.all():
         ax.plot(across[~scored], up[~scored], "x", color="0.6", markersize=4, label="dropped early")
     # The first generation's worst would leave one colour for all the contenders.
-    floor = np.quantile(score[scored], 0.25)
+    floor = float(np.quantile(score[scored], 0.25))
     dots = ax.scatter(
         across[scored], up[scored], 28, score[scored], vmin=floor, zorder=3, label="scored"
     )
@@ -38,11 +38,8 @@ def plot_candidates(
     best = np.unravel_index(np.nanargmax(score), score.shape)
     ax.plot(across[best], up[best], "*", color="crimson", markersize=13, zorder=4, label="best")
 
-    for name, axis, set_scale in ((x, ax.xaxis, ax.set_xscale), (y, ax.yaxis, ax.set_yscale)):
-        axis.set_label_text(name)
-        if name == "generation":
-            axis.get_major_locator().set_params(integer=True)
-        elif name != "score":
-            set_scale("log")
+    for axis, name in (("x", x), ("y", y)):
+        is_parameter = name not in ("generation", "score")
+        ax.set(**{f"{axis}label": name, f"{axis}scale": "log" if is_parameter else "linear"})
     ax.legend()
     return ax

@@ -22,36 +22,37 @@ import numpy as np
 from annest._solvers.svr.ridge import KernelRidge, level_and_unit
 from annest._types import Floats
 
-# The duality gap to reach, as a share of the objective: close enough to see which rows are bound.
-_TOL = 1e-12
 # Twice what the hardest problems need: the cap only ends those that rounding has stalled.
 _MAX_STEPS = 60
 # A step goes this share of the way to the nearest bound, so that the iterate stays inside.
 _REACH = 0.995
 # The least price to start from, in units of y's spread. Much less costs a step or two.
 _FIRST_PRICE = 0.3
-# If the tube holds every row the objective is zero, and the gap is measured against this instead.
-_LEAST_OBJECTIVE = 1e-6
 
 _SIDE = np.array([[1.0], [-1.0]])
 
 
 def solve_dual(
-    kernel: Floats, y: Floats, limit: Floats, epsilon: float, total: float = 0.0
-) -> tuple[Floats, float]:
-    """Return the coefficients and the intercept; NaN if a factorisation fails."""
+    kernel: Floats, y: Floats, limit: Floats, epsilon: float, *, total: float, gap: Floats
+) -> Floats:
+    """Return the coefficients; NaN if a factorisation fails.
+
+    ``gap`` is the duality gap that each row may keep: its coefficient's distance to a bound, times
+    how hard it presses on that bound.
+    """
     level, unit = level_and_unit(y)
     y, limit, epsilon, total = (y - level) / unit, limit / unit, epsilon / unit, total / unit
+    gap = gap / unit / unit
     # The start is the middle of the box, where β = 0, with prices that cancel the gradient.
     gradient = epsilon - _SIDE * y
     price = np.maximum([gradient, -gradient], 0) + _FIRST_PRICE
-    point = _Point(np.tile(limit / 2, (2, 2, 1)), price, residual=y.copy(), intercept=0.0)
+    point = _Point(np.tile(limit / 2, (2, 2, 1)), price, residual=y.copy())
     with np.errstate(all="ignore"):
         for _ in range(_MAX_STEPS):
-            if not _relative_gap(point, y, limit, epsilon) > _TOL:
+            if not np.any(point.room * point.price > gap):
                 break
             _advance(point, _Newton(point, kernel, total), epsilon)
-    return point.coef * unit, point.intercept * unit + level
+    return point.coef * unit
 
 
 @dataclass
@@ -66,7 +67,6 @@ class _Point:
     room: Floats
     price: Floats
     residual: Floats
-    intercept: float
 
     @property
     def coef(self) -> Floats:
@@ -74,19 +74,9 @@ class _Point:
         return coef
 
 
-def _relative_gap(point: _Point, y: Floats, limit: Floats, epsilon: float) -> float:
-    coef = point.coef
-    objective = np.sum(coef * (y + point.residual - point.intercept) / 2 - epsilon * np.abs(coef))
-    # As one block of a larger SVR, a problem has a large constant in its objective. The weighted
-    # error does not, so the smaller of the two measures the gap.
-    size = min(abs(objective), np.sum(limit * np.abs(point.residual)))
-    return float(np.sum(point.room * point.price) / max(size, _LEAST_OBJECTIVE))
-
-
 class _Direction(NamedTuple):
     room: Floats
     fit: Floats
-    intercept: float
 
 
 class _Newton:
@@ -112,7 +102,7 @@ class _Newton:
         intercept = (coef.sum() - self.shortfall) / self.ridge.ones.sum()
         fit = self.penalty * (h - coef + intercept * self.ridge.ones)
         move = unchecked - _SIDE * fit * self.give
-        return _Direction(np.array([move, -move]), fit, float(intercept))
+        return _Direction(np.array([move, -move]), fit)
 
 
 def _advance(point: _Point, newton: _Newton, epsilon: float) -> None:
@@ -135,7 +125,6 @@ def _advance(point: _Point, newton: _Newton, epsilon: float) -> None:
     point.room += length * step.room
     point.price += length * price_step
     point.residual -= length * step.fit
-    point.intercept += length * step.intercept
 
 
 def _step_length(growth: Floats, reach: float) -> float:

@@ -1,8 +1,11 @@
 """Solve one epsilon-SVR of any size, a block of rows at a time.
 
 libsvm moves two coefficients at a time, which takes ever longer as C grows. Here hundreds move at
-once: those that most violate the conditions for an optimum are solved for exactly, by the
-interior-point method, while the rest stay fixed. A small problem is a single block.
+once: a block is solved exactly, by the interior-point method, while the rest stay fixed. A small
+problem is a single block.
+
+A coefficient is *free* if it is neither zero nor at its limit. Each free one pins the function to
+its row, so progress is quickest when a block holds them all.
 """
 
 from typing import NamedTuple
@@ -16,13 +19,15 @@ from annest._types import Bools, Floats, Ints
 
 # At this size, solving a block costs about as much as passing its result on to 20,000 rows.
 _BLOCK = 800
-# The last few blocks hold every free coefficient, up to this many: 220 MB and a few seconds.
-_MAX_BLOCK = 3000
-# The work allowed, in large blocks and in passes over the rows with small ones.
-_MAX_LARGE_BLOCKS, _MAX_PASSES = 12, 12
+# The largest blocks, in multiples of that: for every round (about 2 s), and for the last few.
+_LARGE, _LARGEST = 3, 5
+# The work allowed, in arithmetic operations: half a minute's, and twelve passes over the kernel.
+_BASE_WORK, _PASSES = 1e12, 12
+# What it costs to solve a block, over its size cubed, and to evaluate the kernel once.
+_SOLVE_WORK, _KERNEL_WORK = 7, 200
 # libsvm's stopping rule and its default tolerance, here in units of y's spread.
 _TOL = 1e-3
-# A block is solved so closely that a coefficient this near to a bound belongs on it.
+# An interior point never reaches a bound. A coefficient this near to one belongs on it.
 _SNAP = 1e-6
 
 
@@ -38,61 +43,82 @@ def solve_svr(X: Floats, y: Floats, limit: Floats, gamma: float, epsilon: float)
     """Fit an SVR in which row i's coefficient is at most ``limit[i]``: C times its weight."""
     level, unit = level_and_unit(y)
     coef, residual, tol = np.zeros(len(y)), y - level, _TOL * unit
-    intercept, work = 0.0, 0.0
+    work_left = _BASE_WORK + _PASSES * _KERNEL_WORK * len(y) ** 2
+    chooser = _Chooser(X)
     while True:
         # A coefficient would gain by rising if `rise` is above the intercept, and by falling if
         # `fall` is below it. At the optimum, the intercept lies between all of them.
         rise = np.where(coef < limit, residual - np.where(coef >= 0, epsilon, -epsilon), -np.inf)
         fall = np.where(coef > -limit, residual - np.where(coef > 0, epsilon, -epsilon), np.inf)
         violation = float(rise.max() - fall.min()) / tol
-        if not violation > 1 or work >= 1:
-            return Svr(coef, level + float(rise.max() + fall.min()) / 2, violation)
+        if not violation > 1 or work_left <= 0:
+            return Svr(coef, level + _balance(rise, fall), violation)
 
-        urge = np.maximum(rise - intercept, intercept - fall) / tol
-        # With the worst pair in it, a block always makes progress.
-        urge[[rise.argmax(), fall.argmin()]] = np.inf
-        block = _next_block(urge, free=(coef != 0) & (np.abs(coef) < limit))
+        block = chooser.next_block(rise / tol, fall / tol, (coef != 0) & (np.abs(coef) < limit))
         rows, old = X[block], coef[block]
-        new, intercept = _solve_block(rows, residual[block], old, limit[block], gamma, epsilon)
-        new = _snapped(new, limit[block], unit)
+        kernel = Distances(rows)(rows)
+        gaussian(kernel, gamma, out=kernel)
+        target = residual[block] + np.einsum("ij,j->i", kernel, old)
+        coef[block] = new = _solve_block(kernel, target, limit[block], epsilon, old.sum(), unit)
         moved = new != old
-        coef[block] = new
         residual -= kernel_sums(X, rows[moved], (new - old)[moved], gamma)
-        work += max(
-            min(len(block), _BLOCK) / (_MAX_PASSES * len(y)),
-            (len(block) / _MAX_BLOCK) ** 3 / _MAX_LARGE_BLOCKS,
-        )
+        work_left -= _SOLVE_WORK * len(block) ** 3 + _KERNEL_WORK * len(block) * len(y)
+        if len(block) == len(y):  # Solving it again would give the same.
+            work_left = 0
 
 
-def _next_block(urge: Floats, free: Bools) -> Ints:
-    """Choose the rows with the most ``urge`` to move, and free rows to make room for them."""
-    if len(urge) <= 2 * _BLOCK:
-        return np.arange(len(urge))
-    n_free, n_waiting = int(free.sum()), int(np.sum((urge > 1) & ~free))
-    if n_waiting > max(_BLOCK, n_free) // 2:
-        size, places = _BLOCK, _BLOCK // 2
-    else:
-        # Once few are left to leave their bounds, one large block settles nearly everything.
-        # The margin is for rows that its solution would push over the edge.
-        size = min(n_free + n_waiting + _BLOCK // 2, _MAX_BLOCK)
-        places = size - size // 10
-    by_urge = np.argsort(-urge)
-    first = by_urge[free[by_urge]][:places]
-    rest = by_urge[~np.isin(by_urge, first)]
-    return np.concatenate([first, rest[: size - len(first)]])
+def _balance(rise: Floats, fall: Floats) -> float:
+    """Return the intercept at which as many coefficients would rise as fall."""
+    rise, fall = np.sort(rise)[::-1], np.sort(fall)
+    first_content = np.argmax(rise <= fall)
+    # Past the last pair that would move, one side may have no coefficient left that can.
+    if not np.isfinite(rise[first_content] - fall[first_content]):
+        first_content -= 1
+    return float(rise[first_content] + fall[first_content]) / 2
+
+
+class _Chooser:
+    """Chooses one block after another."""
+
+    def __init__(self, X: Floats) -> None:
+        self.X, self.round = X, 0
+        self.rng = np.random.default_rng(0)  # It changes the path, but not the solution.
+
+    def next_block(self, rise: Floats, fall: Floats, free: Bools) -> Ints:
+        """Choose a block, given ``rise`` and ``fall`` in units of the tolerance."""
+        if len(free) <= _LARGE * _BLOCK:
+            return np.arange(len(free))
+        self.round += 1
+        intercept = _balance(rise, fall)
+        urge = np.maximum(rise - intercept, intercept - fall)
+        unhappy, worst_pair = urge > 0.5, [rise.argmax(), fall.argmin()]
+        n_free, n_waiting = int(free.sum()), int(np.sum(unhappy & ~free))
+
+        # The margin is for rows that the block's solution would push over the edge.
+        everything, roomy = n_free + n_waiting + _BLOCK // 2, n_free + _BLOCK // 2
+        is_last = n_waiting <= max(_BLOCK, n_free) // 2 and everything <= _LARGEST * _BLOCK
+        if is_last or roomy <= _LARGE * _BLOCK:
+            size, priority = everything if is_last else roomy, np.where(free, np.inf, urge)
+        elif self.round % 2:
+            # Too many are free. A neighbourhood settles the function's fine detail...
+            centre = self.X[[worst_pair[self.round // 2 % 2]]]
+            distances = Distances(centre)(self.X)[:, 0]
+            size, priority = _BLOCK, (unhappy | free) - distances / (distances.max() + 1)
+        else:
+            # ...and rows from everywhere settle its broad shape.
+            size, priority = _BLOCK, unhappy + self.rng.random(len(free))
+        priority[worst_pair] = np.inf  # With these two in it, a block always makes progress.
+        return np.argsort(-priority)[: max(size, _BLOCK)]
 
 
 def _solve_block(
-    rows: Floats, residual: Floats, old: Floats, limit: Floats, gamma: float, epsilon: float
-) -> tuple[Floats, float]:
-    """Return the best coefficients for a block, with their sum unchanged, and the intercept."""
-    kernel = Distances(rows)(rows)
-    gaussian(kernel, gamma, out=kernel)
-    target = residual + np.einsum("ij,j->i", kernel, old)
-    return solve_dual(kernel, target, limit, epsilon, total=old.sum())
-
-
-def _snapped(coef: Floats, limit: Floats, unit: float) -> Floats:
-    """Put on zero, or on its limit, each coefficient that an interior point left just beside it."""
-    near, size = _SNAP * np.minimum(limit, unit), np.abs(coef)
-    return np.where(size < near, 0.0, np.where(size > limit - near, np.sign(coef) * limit, coef))
+    kernel: Floats, target: Floats, limit: Floats, epsilon: float, total: float, unit: float
+) -> Floats:
+    """Solve a block, and put on its bound each coefficient that is left just beside one."""
+    near = _SNAP * np.minimum(limit, unit)
+    # A coefficient that is further from its bound then presses on it by far less than _TOL.
+    gap = near * _TOL * unit / 100
+    coef = solve_dual(kernel, target, limit, epsilon, total=total, gap=gap)
+    size = np.abs(coef)
+    coef[size < near] = 0.0
+    return np.where(size > limit - near, np.sign(coef) * limit, coef)
