@@ -8,7 +8,7 @@ from annest._display.extras import import_extra
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], *, total: int, label: str, show: bool) -> Iterable[T]:
+def progress(items: Iterable[T], *, total: int | None, label: str, show: bool) -> Iterable[T]:
     """Pass ``items`` through, counting them on a bar if ``show`` is set."""
     if not show:
         return items

@@ -33,9 +33,11 @@ class ScaledRegressor(RegressorMixin, BaseEstimator):
         tags.target_tags.multi_output = self._multi_output
         return tags
 
-    def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+    def _training_rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
+    ) -> Rows:
         """Validate the data, merge repeated rows, learn the scaling and apply it."""
-        rows = distinct_rows(*self._validated(X, y, sample_weight))
+        rows = distinct_rows(*self._validated(X, y, sample_weight, reset=reset))
         self._learn_scaling(rows)
         self._scale_in_place(rows)
         return rows

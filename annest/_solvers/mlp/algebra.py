@@ -1,0 +1,76 @@
+"""Rewrite networks without training them: other units, another activation, several as one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from annest._solvers.mlp.network import Layout
+from annest._types import Floats
+
+
+@dataclass(frozen=True)
+class Network:
+    """Layers, each with a row per unit and the biases in its last column."""
+
+    layers: list[Floats]
+    activation: str
+
+    @property
+    def layout(self) -> Layout:
+        """The network's shape."""
+        return Layout((self.layers[0].shape[1] - 1, *map(len, self.layers)), self.activation)
+
+    @property
+    def weights(self) -> Floats:
+        """All weights, in the order of `layout`."""
+        return np.concatenate(self.layers, axis=None)
+
+    def reading(self, mean: Floats, scale: Floats) -> "Network":
+        """Return the network that gives for x what this one gives for (x - mean) / scale."""
+        return Network([_reading(self.layers[0], mean, scale), *self.layers[1:]], self.activation)
+
+    def answering(self, mean: Floats, scale: Floats) -> "Network":
+        """Return the network that gives y * scale + mean where this one gives y."""
+        last = self.layers[-1] * scale[:, None]
+        last[:, -1] += mean
+        return Network([*self.layers[:-1], last], self.activation)
+
+    def using(self, activation: str) -> "Network":
+        """Return the same function with another activation, by tanh(z) = 2 logistic(2z) - 1."""
+        if activation == self.activation:
+            return self
+        gain, mean = (2.0, 0.5) if activation == "logistic" else (0.5, -1.0)
+        layers = [self.layers[0], *(_reading(layer, mean, 1 / gain) for layer in self.layers[1:])]
+        return Network([*(gain * layer for layer in layers[:-1]), layers[-1]], activation)
+
+    def without_constants(self, X: Floats, Y: Floats) -> "Network":
+        """Return a network that ignores the constant columns of X, and gives those of Y exactly.
+
+        The weights of such an input were never put to the test, and could hold anything.
+        """
+        first, *middle, last = (layer.copy() for layer in self.layers)
+        inputs, outputs = (np.flatnonzero((data == data[0]).all(axis=0)) for data in (X, Y))
+        first[:, -1] += first[:, inputs] @ X[0, inputs]
+        first[:, inputs] = last[outputs] = 0.0
+        last[outputs, -1] = Y[0, outputs]
+        return Network([first, *middle, last], self.activation)
+
+
+def _reading(layer: Floats, mean: Floats | float, scale: Floats | float) -> Floats:
+    slopes = layer[:, :-1] / scale
+    return np.column_stack([slopes, layer[:, -1] - (slopes * mean).sum(axis=1)])
+
+
+def averaged(networks: list[Network]) -> Network:
+    """Return one network, with the members side by side, that gives the mean of their outputs."""
+    if len(networks) == 1:
+        return networks[0]
+    first, *middle, last = zip(*(network.layers for network in networks), strict=True)
+    layers = [np.vstack(first)]
+    for group in middle:
+        biases = np.concatenate([layer[:, -1] for layer in group])
+        layers.append(np.column_stack([block_diag(*(layer[:, :-1] for layer in group)), biases]))
+    biases = sum(layer[:, -1:] for layer in last)
+    layers.append(np.hstack([*(layer[:, :-1] for layer in last), biases]) / len(networks))
+    return Network(layers, networks[0].activation)

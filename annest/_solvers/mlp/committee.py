@@ -1,0 +1,144 @@
+"""Choose a network's topology, and train a committee of such networks.
+
+Effort is limited by a count of arithmetic, never by the clock, so that a fit can be repeated.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from annest._checks import check_memory
+from annest._solvers.mlp.algebra import Network
+from annest._solvers.mlp.evidence import Beliefs
+from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
+from annest._solvers.mlp.network import Layout
+from annest._solvers.mlp.problem import Data
+from annest._solvers.mlp.training import Settings, Trained, train
+from annest._solvers.scaling import standard_scaling
+
+# Hidden layers, from almost linear upward. Small networks can all miss a pattern that only a
+# larger one sees, so the first few rungs are tried even if none helps.
+_LADDER = ((1,), (4,), (10,), (8, 6), (14, 10), (24, 14), (36, 20))
+_ALWAYS_TRIED = 4
+_TYPICAL_STEPS = 60
+_FEWEST, _MOST = 3, 8
+# Operations for a table of 1,000 rows and 8 inputs: about a second on one core.
+_BASE_BUDGET = 5e10
+# From twice this many rows, the evidence does most of its work on a sample.
+_SAMPLE_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The data and the settings that all members share."""
+
+    data: Data
+    settings: Settings
+    activation: str
+    init: str
+    is_standardised: bool
+
+    def layout(self, hidden: tuple[int, ...]) -> Layout:
+        """Return the layout of a network with these hidden layers."""
+        return Layout((self.data.X.shape[1], *hidden, self.data.Y.shape[1]), self.activation)
+
+    def member(self, hidden: tuple[int, ...], seed: int) -> Trained:
+        """Train a network from a random start."""
+        sample = self.sampled()
+        if sample is not self:
+            return self.finished(sample.member(hidden, seed), seed)
+        rng = np.random.default_rng(seed)
+        return train(self.data, self._start(self.layout(hidden), rng), self.settings, rng)
+
+    def sampled(self) -> "Recipe":
+        """Return the recipe for an even sample of the rows, or this one if there is no call."""
+        stride = len(self.data.X) // _SAMPLE_ROWS
+        if stride < 2 or self.settings.penalty is not None:
+            return self
+        return replace(self, data=self.data.take(slice(None, None, stride)))
+
+    def finished(self, trained: Trained, seed: int) -> Trained:
+        """Adapt to all rows a network that was trained on `sampled`; a few steps do most of it."""
+        if self.sampled() is self:
+            return trained
+        hurried = replace(self, settings=replace(self.settings, tol=10 * self.settings.tol))
+        return hurried.continued(trained.network, trained.damping, trained.beliefs, seed)
+
+    def continued(
+        self, start: Network, damping: float, beliefs: Beliefs | None, seed: int
+    ) -> Trained:
+        """Train a network further."""
+        check_size(start.layout, self.data)
+        rule = self.settings.damping
+        settings = replace(self.settings, damping=replace(rule, start=min(damping, rule.ceiling)))
+        rng = np.random.default_rng(seed)
+        return train(self.data, start.using(self.activation), settings, rng, beliefs)
+
+    def _start(self, layout: Layout, rng: np.random.Generator) -> Network:
+        data = self.data
+        if self.init == "uniform":
+            network = uniform(layout, rng)
+        else:
+            tabular = self.init == "auto" and self.settings.penalty is None
+            network = (along_axes if tabular else nguyen_widrow)(layout.sizes, rng)
+            if not self.is_standardised:
+                network = network.reading(*standard_scaling(data.X, data.weight))
+                network = network.answering(*standard_scaling(data.Y, data.weight))
+        return network.using(self.activation)
+
+
+def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
+    """Yield ever larger networks until two in a row are no better, or the next costs too much."""
+    if recipe.settings.penalty is not None:  # Without the evidence, larger would always be better.
+        judged = replace(recipe.settings, penalty=None, tol=evidence_tol(recipe.data))
+        recipe = replace(recipe, settings=judged)
+    recipe = recipe.sampled()
+    data = recipe.data
+    best_score, failures = np.inf, 0
+    for rung, hidden in enumerate(_LADDER):
+        layout = recipe.layout(hidden)
+        if rung and _TYPICAL_STEPS * _step_work(layout, data) > _budget(data) / 4:
+            return
+        check_size(layout, data)
+        trained = recipe.member(hidden, seed)
+        yield trained
+        failures = 0 if trained.score < best_score else failures + 1
+        best_score = min(best_score, trained.score)
+        if failures >= 2 and rung + 1 >= _ALWAYS_TRIED:
+            return
+
+
+def evidence_tol(data: Data) -> float:
+    """Return the fall in risk that is worth more steps: about eight units of log evidence."""
+    return float(np.clip(16 / data.Y.size, 0.003, 0.02))
+
+
+def affordable(first: Trained, data: Data) -> int:
+    """Return how many members like the first a committee can afford."""
+    share = _budget(data) / (max(len(first.losses), 1) * _step_work(first.network.layout, data))
+    return 1 if share < 1 else int(np.clip(share, _FEWEST, _MOST))
+
+
+def check_size(layout: Layout, data: Data) -> None:
+    """Refuse a network whose normal equations would not fit in memory."""
+    order = min(layout.n_weights, data.Y.size)
+    # Up to six such matrices are alive at once, and a few dozen copies of the weights.
+    check_memory(
+        8 * (6 * order**2 + 40 * layout.n_weights),
+        f"Training {layout.n_weights:,} weights on {data.Y.size:,} target values",
+        "Lower hidden_layer_sizes, or use ELMRegressor.",
+    )
+
+
+def _budget(data: Data) -> float:
+    size = data.Y.size * max(data.X.shape[1], 8) / 8000
+    return float(_BASE_BUDGET * np.clip(size, 1, 12) ** 1.25)
+
+
+def _step_work(layout: Layout, data: Data) -> float:
+    """Estimate the operations of one step, with Python's overhead counted among them."""
+    n_residuals, n_weights = data.Y.size, layout.n_weights
+    if n_weights > n_residuals:
+        return 1.5e7 + n_residuals**2 * (3 * n_residuals + 4 * sum(layout.sizes))
+    return 1.5e7 + n_weights**2 * (n_residuals + n_weights)

@@ -1,0 +1,105 @@
+"""The training rows, cut into blocks, and a network's errors on them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from annest._solvers.blocks import row_blocks
+from annest._solvers.mlp.blas import product
+from annest._solvers.mlp.network import Jacobian, Layout, forward, with_ones
+from annest._types import Bools, Floats
+
+# Rows per block are chosen so that a block of the Jacobian would hold this many numbers.
+_BLOCK_SIZE = 2**19
+# The most numbers that a forward pass may keep for the Jacobian; past it they are computed again.
+_KEPT_SIZE = 2**22
+# Up to this many residuals, training is in float64 throughout. Larger problems start in float32.
+_SMALL = 500
+
+
+@dataclass(frozen=True)
+class Data:
+    """Scaled rows, with weights whose mean is one."""
+
+    X: Floats
+    Y: Floats
+    weight: Floats
+
+    def take(self, rows: Bools | slice) -> "Data":
+        """Return some of the rows."""
+        weight = self.weight[rows]
+        return Data(self.X[rows], self.Y[rows], weight / float(weight.mean()))
+
+    def problem(self, layout: Layout) -> "Problem":
+        """Return the problem of fitting these rows with a network of some layout."""
+        return Problem(self, layout, np.float64 if self.Y.size <= _SMALL else np.float32)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows to fit, and the layout and precision to fit them in."""
+
+    data: Data
+    layout: Layout
+    dtype: type
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are more weights than residuals."""
+        return self.layout.n_weights > self.data.Y.size
+
+    @cached_property
+    def blocks(self) -> list[tuple[Floats, Floats, Floats]]:
+        """Inputs, targets and root weights, with a column per row; one block if it is wide."""
+        cuts = [slice(None)]
+        if not self.is_wide:
+            # The floor on the rows of a block keeps large networks' products efficient.
+            cuts = row_blocks(len(self.data.X), min(self.layout.n_weights, 512), _BLOCK_SIZE)
+        return [
+            (
+                with_ones(self.data.X[rows], self.dtype),
+                np.ascontiguousarray(self.data.Y[rows].T, self.dtype),
+                np.sqrt(self.data.weight[rows], dtype=self.dtype),
+            )
+            for rows in cuts
+        ]
+
+    @cached_property
+    def input_gram(self) -> Floats:
+        """The inner products of a wide problem's rows, which no step changes."""
+        inputs = self.blocks[0][0]
+        return product(inputs.T, inputs)
+
+
+class Point:
+    """Weights, and how well they fit.
+
+    Attributes
+    ----------
+    squared_error : ndarray of shape (n_outputs,)
+        The weighted sum of squared residuals.
+    """
+
+    def __init__(self, problem: Problem, weights: Floats) -> None:
+        self.problem, self.weights = problem, weights
+        self._layers = problem.layout.layers(weights.astype(problem.dtype, copy=False))
+        passes = self._forward()
+        keep = len(problem.data.X) * sum(problem.layout.sizes[1:]) <= _KEPT_SIZE
+        self._passes = list(passes) if keep else None
+        self.squared_error: Floats = np.zeros(problem.data.Y.shape[1])
+        for _, residual, _ in self._passes or passes:
+            self.squared_error += np.add.reduce(residual * residual, axis=1, dtype=np.float64)
+
+    def _forward(self) -> Iterator[tuple[list[Floats], Floats, Floats]]:
+        for inputs, targets, root_weight in self.problem.blocks:
+            signals, outputs = forward(self._layers, self.problem.layout.activation, inputs)
+            yield signals, (targets - outputs) * root_weight, root_weight
+
+    def linearised(self, output_weight: Floats) -> Iterator[tuple[Jacobian, Floats]]:
+        """Yield the weighted Jacobian and residuals of each block."""
+        root = np.sqrt(output_weight, dtype=self.problem.dtype)[:, None]
+        activation = self.problem.layout.activation
+        for signals, residual, root_weight in self._passes or self._forward():
+            yield Jacobian(self._layers, activation, signals, root * root_weight), root * residual

@@ -1,0 +1,412 @@
+"""A multilayer perceptron trained by Levenberg-Marquardt."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from annest._checks import check_integer, check_number, check_option, is_auto
+from annest._solvers.blocks import row_blocks
+from annest._solvers.distinct import Rows
+from annest._solvers.mlp.algebra import Network, averaged
+from annest._solvers.mlp.committee import Recipe, evidence_tol
+from annest._solvers.mlp.descent import Damping
+from annest._solvers.mlp.evidence import Beliefs
+from annest._solvers.mlp.network import activate
+from annest._solvers.mlp.posterior import predictive_variance
+from annest._solvers.mlp.problem import Data
+from annest._solvers.mlp.training import Settings, Trained
+from annest._types import Floats, Seed
+from annest.regressors._base import ScaledRegressor
+from annest.regressors._lmmlp_import import Range, imported_network
+from annest.regressors._lmmlp_training import Trainer, held_out
+
+_ACTIVATIONS = ("logistic", "tanh")
+
+
+class LMMLPRegressor(ScaledRegressor):
+    """Multilayer perceptron trained by Levenberg-Marquardt, with Bayesian regularisation.
+
+    With no arguments it chooses its own topology and penalties, and averages a few networks.
+    With ``alpha=0`` it is the plain algorithm, MATLAB's ``trainlm``.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : "auto", int or tuple of int, default="auto"
+        Units in each hidden layer. ``"auto"`` grows the network from one unit to two layers, for
+        as long as the evidence and the effective number of weights say that it gains.
+    activation : {"logistic", "tanh"}, default="logistic"
+        The hidden units' function. Outputs are linear.
+    alpha : "auto" or float, default="auto"
+        The penalty on squared weights, added to the sum of squared errors on scaled data; biases
+        are free. ``"auto"`` learns one for each input and each layer from the evidence.
+    n_networks : "auto" or int, default="auto"
+        How many networks to train from different starts and average. ``"auto"`` is one if
+        ``alpha`` is a number, else up to eight, as the size of the problem allows.
+    max_iter : int, default=1000
+        The most accepted steps for each network.
+    tol : "auto" or float, default="auto"
+        Training stops when its score has not fallen by this share in ``n_iter_no_change`` steps.
+        The score is the validation error if there is one (``"auto"`` is then 0), else the
+        estimated test error if ``alpha="auto"`` (0.003 to 0.02, less on more rows), else the
+        training loss (1e-5).
+    n_iter_no_change : int or None, default=9
+        See ``tol``. None never stops for want of progress.
+    init : {"auto", "nguyen-widrow", "uniform"}, default="auto"
+        The first weights. ``"uniform"`` draws them from [-0.5, 0.5]. ``"auto"`` is Nguyen-Widrow,
+        but with ``alpha="auto"`` most units of the first layer start out facing a single input.
+    mu : float, default=0.1
+        The first damping, which is added to the diagonal of JᵀJ.
+    mu_dec : float, default=0.4
+        What an accepted step multiplies the damping by.
+    mu_inc : float, default=4.0
+        What a rejected step multiplies the damping by.
+    mu_max : float, default=1e10
+        Training stops when the damping passes this.
+    early_stopping : bool, "random" or "last", default=False
+        Set rows aside, and keep the weights that do best on them. True is ``"random"``; use
+        ``"last"``, the last rows given, for windows of a series.
+    validation_fraction : float, default=0.15
+        The share of rows that ``early_stopping`` sets aside.
+    warm_start : bool, default=False
+        Let ``fit`` train the present networks further.
+    scale : bool or "minmax", default=True
+        Standardise X and y, or map them onto [-1, 1], or leave them as they are.
+    n_jobs : int, default=None
+        Networks to train at once, through joblib.
+    verbose : bool, default=False
+        Show a progress bar.
+    random_state : int, RandomState or None, default=None
+        Seeds the first weights and the validation rows.
+
+    Attributes
+    ----------
+    coefs_ : list of ndarray of shape (n_inputs, n_units)
+        The weights of each layer of one network that maps raw X to raw y. A committee's members
+        stand side by side in it.
+    intercepts_ : list of ndarray of shape (n_units,)
+        Its biases.
+    hidden_layer_sizes_ : tuple of int
+        The hidden layers of one member.
+    n_networks_ : int
+        The number of members.
+    n_weights_ : int
+        The weights and biases of one member.
+    n_effective_weights_ : float
+        How many of them the data determine. This and the rest of the training record are the best
+        member's.
+    alpha_ : float
+        The given penalty or, as a summary of the learned ones, the single penalty that would be
+        in balance with the same weights.
+    noise_std_ : ndarray of shape (n_outputs,)
+        The estimated noise, in the units of y.
+    loss_curve_ : list of float
+        After each accepted step, the mean squared error on scaled y, with the penalty.
+    validation_loss_curve_ : list of float
+        The same on the validation rows, without the penalty; empty if there are none.
+    n_iter_ : int
+        Accepted steps.
+    stop_reason_ : {"max_iter", "tol", "evidence", "validation", "mu_max"}
+        What ended the training.
+    x_mean_, x_scale_ : ndarray of shape (n_features,)
+        The scaling of X.
+    y_mean_, y_scale_ : ndarray of shape (n_outputs,)
+        The scaling of y.
+
+    References
+    ----------
+    Hagan and Menhaj (1994), "Training feedforward networks with the Marquardt algorithm".
+    MacKay (1992), "A practical Bayesian framework for backpropagation networks".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from annest import LMMLPRegressor
+    >>> X = np.linspace(0, 6, 60).reshape(-1, 1)
+    >>> model = LMMLPRegressor(random_state=0).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[1.0], [4.0]]).round(2).tolist()
+    [0.84, -0.76]
+    """
+
+    _scale_options = (True, False, "minmax")
+
+    def __init__(
+        self,
+        hidden_layer_sizes: str | int | Sequence[int] = "auto",
+        *,
+        activation: str = "logistic",
+        alpha: str | float = "auto",
+        n_networks: str | int = "auto",
+        max_iter: int = 1000,
+        tol: str | float = "auto",
+        n_iter_no_change: int | None = 9,
+        init: str = "auto",
+        mu: float = 0.1,
+        mu_dec: float = 0.4,
+        mu_inc: float = 4.0,
+        mu_max: float = 1e10,
+        early_stopping: bool | str = False,
+        validation_fraction: float = 0.15,
+        warm_start: bool = False,
+        scale: bool | str = True,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.alpha = alpha
+        self.n_networks = n_networks
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.init = init
+        self.mu = mu
+        self.mu_dec = mu_dec
+        self.mu_inc = mu_inc
+        self.mu_max = mu_max
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.warm_start = warm_start
+        self.scale = scale
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+    ) -> Self:
+        """Train the networks.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Inputs.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts as the row given twice.
+        X_val : array-like of shape (n_validation, n_features), default=None
+            Inputs to stop early on, whatever ``early_stopping`` says.
+        y_val : array-like, default=None
+            Their targets.
+
+        Returns
+        -------
+        self
+        """
+        rng = check_random_state(self.random_state)
+        resuming = self.warm_start and hasattr(self, "_members")
+        rows = self._training_rows(X, y, sample_weight, reset=not resuming)
+        data, validation = self._split(rows, X_val, y_val, rng)
+        settings = self._settings(data, validation, float(rows.weight.mean()))
+        recipe = Recipe(data, settings, self.activation, self.init, self.scale is True)
+        trainer = Trainer(recipe, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
+        if resuming:
+            members = trainer.resumed(self._resumable())
+        else:
+            members = trainer.fresh(*self._given_sizes())
+        self._store(members, rows)
+        return self
+
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Predict, with error bars on request.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Inputs.
+        return_std : bool, default=False
+            Also return the standard deviation of a new observation: the noise, and the doubt
+            about the weights.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        std : ndarray of the same shape
+            Only if ``return_std`` is set.
+        """
+        queries = self._queries(X)
+        Y = np.empty((len(queries), self.n_outputs_))
+        for rows in row_blocks(len(queries), len(self.intercepts_[0])):
+            signal = queries[rows] @ self.coefs_[0] + self.intercepts_[0]
+            for coef, intercept in zip(self.coefs_[1:], self.intercepts_[1:], strict=True):
+                activate(signal, self._activation)
+                signal = signal @ coef
+                signal += intercept
+            Y[rows] = signal
+        return (
+            (self._shaped(Y), self._shaped(self._std(queries))) if return_std else self._shaped(Y)
+        )
+
+    @classmethod
+    def from_weights(
+        cls,
+        coefs: Sequence[ArrayLike],
+        intercepts: Sequence[ArrayLike],
+        activation: str = "logistic",
+        *,
+        x_range: Range = None,
+        y_range: Range = None,
+        **params: Any,
+    ) -> Self:
+        """Return a fitted regressor with weights that were trained elsewhere.
+
+        Parameters
+        ----------
+        coefs : list of array-like of shape (n_inputs, n_units)
+            Each layer's weights, as in ``coefs_``: the transposes of MATLAB's ``IW`` and ``LW``.
+        intercepts : list of array-like of shape (n_units,)
+            Each layer's biases.
+        activation : {"logistic", "tanh"}, default="logistic"
+            MATLAB's ``logsig`` or ``tansig``.
+        x_range : (minima, maxima), default=None
+            The inputs that were mapped to -1 and 1 for the network, as by ``mapminmax``.
+        y_range : (minima, maxima), default=None
+            The same for the targets.
+        **params
+            Other parameters, such as ``warm_start=True`` to train the network further.
+
+        Returns
+        -------
+        LMMLPRegressor
+        """
+        check_option("activation", activation, _ACTIVATIONS)
+        network = imported_network(coefs, intercepts, activation, x_range, y_range)
+        n_inputs, *hidden, n_outputs = network.layout.sizes
+        model = cls(tuple(hidden), activation=activation, **{"n_networks": 1, **params})
+        model.n_features_in_, model.n_outputs_ = n_inputs, n_outputs
+        model.x_mean_, model.x_scale_ = np.zeros(n_inputs), np.ones(n_inputs)
+        model.y_mean_, model.y_scale_ = np.zeros(n_outputs), np.ones(n_outputs)
+        model._members = [vars(network)]
+        model._publish([network])
+        return model
+
+    def _split(
+        self, rows: Rows, X_val: Any, y_val: Any, rng: np.random.RandomState
+    ) -> tuple[Data, Data | None]:
+        """Return the rows to train on, and any to validate on."""
+        check_option("early_stopping", self.early_stopping, (False, True, "random", "last"))
+        data = Data(rows.X, rows.Y, rows.relative_weight)
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be given together.")
+        if X_val is not None:
+            X, Y, weight = self._validated(X_val, y_val, None, reset=False)
+            X, Y = (X - self.x_mean_) / self.x_scale_, (Y - self.y_mean_) / self.y_scale_
+            return data, Data(X, Y, weight)
+        if not self.early_stopping:
+            return data, None
+        share = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
+        held = held_out(rows, self.early_stopping, share, rng)
+        return data.take(~held), data.take(held)
+
+    def _settings(self, data: Data, validation: Data | None, mean_weight: float) -> Settings:
+        check_option("activation", self.activation, _ACTIVATIONS)
+        check_option("init", self.init, ("auto", "nguyen-widrow", "uniform"))
+        mu = check_number("mu", self.mu, above=0)
+        damping = Damping(
+            mu,
+            check_number("mu_dec", self.mu_dec, above=0, at_most=1),
+            check_number("mu_inc", self.mu_inc, at_least=1.01),
+            check_number("mu_max", self.mu_max, at_least=mu),
+        )
+        penalty, patience = None, np.inf
+        if not is_auto(self.alpha):
+            penalty = check_number("alpha", self.alpha, at_least=0) / mean_weight
+        if self.n_iter_no_change is not None:
+            patience = check_integer("n_iter_no_change", self.n_iter_no_change)
+        if is_auto(self.tol):
+            tol = 0.0 if validation else evidence_tol(data) if penalty is None else 1e-5
+        else:
+            tol = check_number("tol", self.tol, at_least=0, below=1)
+        max_iter = check_integer("max_iter", self.max_iter)
+        return Settings(penalty, damping, max_iter, tol, patience, validation)
+
+    def _given_sizes(self) -> tuple[tuple[int, ...] | None, int | None]:
+        """Return the hidden layers and the number of networks, or None for what is automatic."""
+        hidden, count = None, None
+        if not is_auto(self.hidden_layer_sizes):
+            layers = np.ravel(np.array(self.hidden_layer_sizes, dtype=object))
+            hidden = tuple(check_integer("hidden_layer_sizes", units) for units in layers)
+            if not hidden:
+                raise ValueError("hidden_layer_sizes must name at least one layer.")
+        if not is_auto(self.n_networks):
+            count = check_integer("n_networks", self.n_networks)
+        return hidden, count
+
+    def _resumable(self) -> list[tuple[Network, float, Beliefs | None]]:
+        """Return each member on the present scaling, with its last damping and beliefs."""
+        hidden, count = self._given_sizes()
+        if hidden not in (None, self.hidden_layer_sizes_) or count not in (None, self.n_networks_):
+            raise ValueError(
+                f"warm_start goes on with {self.n_networks_} network(s) of hidden_layer_sizes "
+                f"{self.hidden_layer_sizes_}. To change either, set warm_start=False."
+            )
+        return [
+            (
+                network,
+                m.get("damping", self.mu),
+                Beliefs(**m["beliefs"]) if "beliefs" in m else None,
+            )
+            for network, m in zip(self._scaled_members(), self._members, strict=True)
+        ]
+
+    def _store(self, members: list[Trained], rows: Rows) -> None:
+        networks = [
+            member.network.without_constants(rows.X, rows.Y)
+            .reading(self.x_mean_, self.x_scale_)
+            .answering(self.y_mean_, self.y_scale_)
+            for member in members
+        ]
+        self._members: list[dict[str, Any]] = [
+            vars(network) | {"draws": m.draws, "damping": m.damping, "beliefs": vars(m.beliefs)}
+            for network, m in zip(networks, members, strict=True)
+        ]
+        self._publish(networks)
+        best = min(members, key=lambda member: member.score)
+        self.loss_curve_, self.validation_loss_curve_ = best.losses, best.validation_losses
+        self.n_iter_, self.stop_reason_ = len(best.losses), best.stop_reason
+        self.n_effective_weights_ = best.beliefs.n_determined
+        self.alpha_ = best.balancing_penalty if is_auto(self.alpha) else float(self.alpha)
+        noise = np.mean([member.beliefs.noise for member in members], axis=0)
+        self.noise_std_ = np.sqrt(noise) * self.y_scale_
+
+    def _publish(self, networks: list[Network]) -> None:
+        merged = averaged(networks).using(self.activation)
+        self._activation = self.activation  # A later set_params must not change the predictions.
+        self.coefs_ = [layer[:, :-1].T.copy() for layer in merged.layers]
+        self.intercepts_ = [layer[:, -1].copy() for layer in merged.layers]
+        layout = networks[0].layout
+        self.hidden_layer_sizes_, self.n_weights_ = layout.sizes[1:-1], layout.n_weights
+        self.n_networks_ = len(networks)
+
+    def _scaled_members(self) -> list[Network]:
+        return [
+            Network(member["layers"], member["activation"])
+            .reading(-self.x_mean_ / self.x_scale_, 1 / self.x_scale_)
+            .answering(-self.y_mean_ / self.y_scale_, 1 / self.y_scale_)
+            for member in self._members
+        ]
+
+    def _std(self, queries: Floats) -> Floats:
+        if not hasattr(self, "noise_std_"):
+            raise ValueError(
+                "return_std needs a network that was fitted to data. After from_weights, call fit "
+                "with warm_start=True."
+            )
+        draws = [member["draws"] for member in self._members]
+        scaled = (queries - self.x_mean_) / self.x_scale_
+        doubt = np.sqrt(predictive_variance(self._scaled_members(), draws, scaled))
+        return np.hypot(doubt * self.y_scale_, self.noise_std_)
