@@ -268,7 +268,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
         """Replace each rating that COCOMO does not define by the nearest, with a warning."""
         for name in self._drivers():
             column = sheet.needed(self.columns_[name])
-            ranks = read_ranks(column, SCALES["rating"], "rating")
+            ranks = read_ranks(column, "rating")
             levels = _nearest_defined(ranks, _DRIVERS[self.version_][name])
             if (is_undefined := np.abs(levels - ranks) > 0).any():
                 warnings.warn(
@@ -297,7 +297,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
         modes = np.full(len(kloc), float(MODE_CODES.get(self.mode, _SEMIDETACHED)))
         if "mode" in self.columns_:
             column = sheet.needed(self.columns_["mode"]).as_words()
-            modes = np.nan_to_num(read_ranks(column, MODE_CODES, "mode"), nan=_SEMIDETACHED)
+            modes = np.nan_to_num(read_ranks(column, "mode"), nan=_SEMIDETACHED)
         drivers = [
             _read_driver(sheet.needed(self.columns_[name]), name, self.version_)
             for name in self._drivers()
@@ -401,7 +401,7 @@ def _read_driver(column: Column, name: str, version: str) -> Floats:
         f"is no value of {name.upper()}, whose table runs from {np.nanmin(table):g} to "
         f"{np.nanmax(table):g}. Give such a value, or a rating in words such as 'high'.",
     )
-    levels = _nearest_defined(read_ranks(column, SCALES["rating"], "rating"), table)
+    levels = _nearest_defined(read_ranks(column, "rating"), table)
     return np.where(is_number, column.numbers, np.take(table, levels))
 
 

@@ -14,7 +14,7 @@ from annest._checks import check_memory, is_auto
 from annest._types import Bools, Floats
 from annest.effort._roles import UNUSED, find_role, read_ranks
 from annest.effort._sheet import Column, Sheet, read_queries, read_sheet
-from annest.effort._spelling import SCALES, fold, names_a_size
+from annest.effort._spelling import SCALES, fold, names_a_size, nearest_rank
 
 _MAX_CATEGORIES = 50
 
@@ -171,7 +171,9 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
             if plan["role"] == "category":
                 values = _category_codes(column, plan)
             else:
-                values = column.look_up(plan["ranks"]) if "ranks" in plan else column.numbers
+                values = (
+                    column.as_words().look_up(plan["ranks"]) if "ranks" in plan else column.numbers
+                )
             marks[label] = column.is_filled & ~((values >= plan["low"]) & (values <= plan["high"]))
         return marks
 
@@ -208,6 +210,8 @@ def _learn(column: Column, role: str) -> _Plan:
     plan: _Plan = {"role": role, "was_filled": bool(column.is_filled.all())}
     if role == "category":
         return plan | _learn_categories(column.as_words())
+    if role == "rating":
+        read_ranks(column.as_words(), "rating")  # A history must have no slips.
     if role in SCALES:
         plan["ranks"] = dict(SCALES[role])
     elif role == "ordered category":
@@ -236,16 +240,26 @@ def _learn_categories(column: Column) -> _Plan:
 
 
 def _values(column: Column, plan: _Plan) -> Floats:
-    """Return a column's numbers or ranks, with NaN for empty cells."""
-    if "ranks" in plan:
-        return read_ranks(column.as_words(), plan["ranks"], plan["role"])
-    return column.as_numbers()
+    """Return a column's numbers or ranks, with NaN for empty cells and unknown levels."""
+    if "ranks" not in plan:
+        return column.as_numbers()
+    if plan["role"] == "rating":
+        ranks = plan["ranks"]
+        if any(key not in ranks and nearest_rank(key, ranks) is not None for key in column.keys):
+            read_ranks(column, "rating")  # Names the slip.
+    return column.as_words().look_up(plan["ranks"])
+
+
+def _warn_of_unknown(column: Column, values: Floats, plan: _Plan, stand_in: str) -> None:
+    if plan["was_filled"]:
+        warn_of_gaps(column, stand_in)
+    if (is_new := np.isnan(values) & column.is_filled).any():
+        warnings.warn(f"{column.locate(is_new)} is a new category. Using {stand_in}.", stacklevel=2)
 
 
 def _quantity(column: Column, plan: _Plan) -> Floats:
     values, usual = _values(column, plan), plan["usual"][0]
-    if plan["was_filled"]:
-        warn_of_gaps(column, "a typical value")
+    _warn_of_unknown(column, values, plan, "a typical value")
     values = np.where(np.isnan(values), usual, values)
     if "shift" in plan:
         if names_a_size(column.label) and plan["low"] > 0:
@@ -264,10 +278,6 @@ def _category_codes(column: Column, plan: _Plan) -> Floats:
 
 def _one_hot(column: Column, plan: _Plan) -> Floats:
     codes = _category_codes(column, plan)
-    if plan["was_filled"]:
-        warn_of_gaps(column, "the average of its categories")
-    if (is_new := np.isnan(codes) & column.is_filled).any():
-        where = column.locate(is_new)
-        warnings.warn(f"{where} is a new category. Using the average of the others.", stacklevel=2)
+    _warn_of_unknown(column, codes, plan, "the average of the known ones")
     indicators: Floats = np.equal.outer(codes, range(len(plan["words"]))).astype(np.float64)
     return np.where(np.isnan(codes)[:, None], plan["usual"], indicators)

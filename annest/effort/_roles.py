@@ -1,7 +1,7 @@
 """Decide what a column of a project table holds."""
 
 import re
-from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from annest._types import Floats
 from annest.effort import _constants as cocomo
 from annest.effort._sheet import Column
 from annest.effort._spelling import (
+    MODE_CODES,
     SCALES,
     fold,
     is_date,
@@ -33,6 +34,7 @@ _DATE_NAME = re.compile(
     r"\b(date|begin|due|kickoff|(start|end|finish|deliver)(ed)?|c(los|reat|omplet)ed)\b"
 )
 _LONGEST_CATEGORY = 60  # Characters; longer cells are remarks.
+_CODES_FOR_UNKNOWN = (-1, -9, -99, -999)
 _LARGEST_SCORE = 10  # Whole numbers up to here are scores or small counts, with equal steps.
 
 
@@ -53,16 +55,16 @@ def find_role(column: Column) -> str:
     return _role_of_numbers(column)
 
 
-def read_ranks(column: Column, ranks: Mapping[str, int], kind: str) -> Floats:
-    """Return each word's rank on a scale, with NaN for other cells. Refuse a word not on it."""
+def read_ranks(column: Column, kind: Literal["rating", "mode"]) -> Floats:
+    """Return the rank of each word, with NaN for other cells. Refuse a word of another kind."""
+    ranks, names = (SCALES[kind], cocomo.LEVELS) if kind == "rating" else (MODE_CODES, cocomo.MODES)
     values = column.look_up(ranks)
     is_unknown = np.isnan(values) & (column.codes >= 0)
     if is_unknown.any():
-        names = dict(enumerate(cocomo.LEVELS)) if kind == "rating" else {}
-        names = {rank: word for word, rank in ranks.items()} | names
         guess = nearest_rank(str(column.cell(int(is_unknown.argmax()))), ranks)
-        known = ", ".join(names.values())
-        hint = f"Use one of: {known}." if guess is None else f"Did you mean {names[guess]!r}?"
+        hint = (
+            f"Use one of {names}." if guess is None else f"Did you mean {names[max(guess, 0)]!r}?"
+        )
         column.refuse(is_unknown, f"is not a known {kind}. {hint}")
     return values
 
@@ -87,6 +89,8 @@ def _find_scale(column: Column) -> str | None:
 
 
 def _role_of_words(column: Column) -> str:
+    if _CODE_NAME.fullmatch(phrase(column.label)):
+        return "category"
     counts = column.count_keys()
     if column.share(lambda word: len(word) > _LONGEST_CATEGORY) > 0.5:
         return "text"
@@ -99,8 +103,11 @@ def _role_of_numbers(column: Column) -> str:
     values = column.as_numbers()[column.is_filled]
     name, is_whole = phrase(column.label), column.is_whole
     low, high = values.min(), values.max()
-    if names_a_size(column.label) and low >= 0:
-        return "logged number"
+    if names_a_size(column.label):
+        is_flag = np.isin(column.numbers, _CODES_FOR_UNKNOWN) & (len(set(values[values < 0])) == 1)
+        column.refuse(is_flag, "is a negative size. If it means unknown, leave the cell empty.")
+        if low >= 0:
+            return "logged number"
     # Dates such as 20240131, or a spreadsheet's count of days, which passed 25,000 in 1968.
     if _DATE_NAME.search(name) and low > 25_000 and high < 2 * low:
         return "date"

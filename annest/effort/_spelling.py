@@ -26,7 +26,7 @@ SCALES = {
         "xs extrasmall verysmall", "s small", "m med medium", "l large", "xl extralarge verylarge",
         "xxl",
     ),
-    "yes or no": _scale("n no false", "y yes true"),
+    "yes or no": _scale("0 n no false", "1 y yes true"),
 }  # fmt: skip
 MODE_CODES = _scale("o org organic", "s sd semi semidetached", "e emb embedded")
 

@@ -49,7 +49,7 @@ def public():
 
 
 def expert():
-    """Give the model an expert of varying skill; report its log error as a share of the expert's."""
+    """Correct experts of varying skill; report the log error as a share of the expert's own."""
     header("expert's error", "bias", *(f"{n} projects" for n in (10, 20, 50, 200)))
     for noise, bias in [(0.1, 1.0), (0.3, 1.0), (0.3, 0.7), (0.8, 1.0)]:
         ratios = []

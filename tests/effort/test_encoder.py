@@ -129,6 +129,19 @@ def test_new_and_empty_cells():
         assert encoder.transform(quiet.assign(rely=""))[0, 0] == 3
 
 
+def test_a_new_level_is_typical_but_a_slip_is_refused():
+    encoder = EffortEncoder().fit(pd.DataFrame({"risk": ["low", "high", "high"]}))
+    with pytest.warns(UserWarning, match="'critical' is a new category"):
+        assert encoder.transform(pd.DataFrame({"risk": ["critical"]})) == 3
+    with pytest.raises(ValueError, match="row 0: 'hihg'"):
+        encoder.transform(pd.DataFrame({"risk": ["hihg"]}))
+
+
+def test_minus_one_for_an_unknown_size_is_refused():
+    with pytest.raises(ValueError, match="row 1: -1 is a negative size"):
+        encode([120, -1, 45], "fp")
+
+
 def test_every_container_gives_the_same_numbers(history):
     X = history[0]
     X.loc[3, ["kloc", "rely"]] = np.nan
