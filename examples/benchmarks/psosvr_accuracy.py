@@ -66,7 +66,7 @@ def tuners(*names):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     samplers = {"Optuna (TPE)": optuna.samplers.TPESampler, "random": optuna.samplers.RandomSampler}
     header("Cross-validated RMSE (candidates)", "Seconds", "PSOSVR", *samplers)
-    for name in names or ("nasa93", "maxwell", "yacht", "china"):
+    for name in names or ("nasa93", "maxwell"):
         X, y = map(scale, load_table(name) if name in TABLES else load_effort_table(name))
 
         def error(params, X=X, y=y):

@@ -6,7 +6,7 @@ of r / λ there, and one of C in an SVR, so the matching C is a typical residual
 """
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg.lapack import dsyevd
 
 from annest._solvers.subsample import spread_rows
 from annest._solvers.svr.kernel import Distances, gaussian
@@ -30,7 +30,7 @@ def guess_parameters(X: Floats, y: Floats, low: Floats, high: Floats) -> Floats:
     guesses, errors = [], []
     for gamma in np.geomspace(low[1], high[1], 2 * _N_GAMMAS + 1)[1::2]:
         # A constant in the kernel stands in for the intercept.
-        values, vectors = eigh(gaussian(distances, gamma) + 1, driver="evd", check_finite=False)
+        values, vectors, _ = dsyevd(gaussian(distances, gamma) + 1)
         inverse = 1 / (values + _PENALTIES[:, None])
         coef = np.einsum("pk,ik->pi", inverse * np.einsum("ik,i->k", vectors, y), vectors)
         missed = coef / np.einsum("pk,ik->pi", inverse, vectors**2)

@@ -4,8 +4,11 @@ Products go through scipy's BLAS, as the solver's factorisations do. numpy bring
 threads, and a loop that alternates between the two runs several times slower.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg.blas import dgemm
+from scipy.spatial.distance import cdist
 
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats
@@ -14,6 +17,8 @@ from annest._types import Floats
 _FLOOR = -50.0
 # Coordinates are cut to this, which is as far away as any other and still has a square.
 _FAR = 1e100
+# For fewer queries than this, preparing a matrix product costs more than it saves.
+_FEW_QUERIES = 8
 
 
 class Distances:
@@ -48,7 +53,8 @@ def kernel_sums(queries: Floats, rows: Floats, coef: Floats, gamma: float) -> Fl
     """Return ``kernel(queries, rows) @ coef``, in tiles that stay in cache."""
     sums = np.zeros(len(queries))
     if len(rows):
-        distances = Distances(rows)
+        few = len(queries) < _FEW_QUERIES
+        distances = partial(cdist, XB=rows, metric="sqeuclidean") if few else Distances(rows)
         # A tile of very few queries would make a slow matrix product.
         for block in row_blocks(len(queries), min(len(rows), 2**11)):
             tile = distances(queries[block])

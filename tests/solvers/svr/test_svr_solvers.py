@@ -33,7 +33,9 @@ def test_kernel_sums_match_a_full_kernel_far_from_the_origin():
     queries, rows, coef = rng.normal(size=(300, 4)), rng.normal(size=(500, 4)), rng.normal(size=500)
     expected = rbf_kernel(queries, rows, gamma=0.3) @ coef
     assert_allclose(kernel_sums(queries + 1e7, rows + 1e7, coef, 0.3), expected, atol=1e-6)
-    assert abs(kernel_sums(np.full((1, 4), 1e300), rows, coef, 0.3)) < 1e-15
+    assert_allclose(kernel_sums(queries[:1], rows, coef, 0.3), expected[:1])
+    for n_queries in (1, 20):
+        assert_allclose(kernel_sums(np.full((n_queries, 4), 1e300), rows, coef, 0.3), 0, atol=1e-15)
 
 
 @pytest.mark.parametrize("params", PARAMS)
