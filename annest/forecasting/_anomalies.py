@@ -16,7 +16,7 @@ from annest.forecasting._placing import Known, place
 from annest.forecasting._plots import draw_anomalies, series_column, time_axes
 from annest.forecasting._reading import read
 from annest.forecasting._scorer import unwrapped
-from annest.forecasting._screening import Screened, screen
+from annest.forecasting._screening import Rules, Screened, screen
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,7 +54,8 @@ def find_anomalies(
         Report only runs of at least this many anomalies in a row.
     patience : int, default=24
         After this many anomalies within twice as many steps, the change is taken to last: the
-        alarm ends, and the new level is the normal one. It is at least ``min_duration``.
+        alarm ends, and the new level is the normal one. It is at least ``min_duration``. An
+        anomaly at the same moment of three cycles in a row is likewise taken into the season.
 
     Returns
     -------
@@ -82,9 +83,9 @@ def find_anomalies(
     steps, actual = placed.steps, placed.history.values
 
     # Both directions are always screened: a dip that went unreplaced would bend later forecasts.
-    tail_rate = false_alarm_rate / (2 if direction == "both" else 1)
+    rules = Rules(false_alarm_rate / (2 if direction == "both" else 1), patience, fitted.seasons_)
     first, last = int(steps.min()), int(steps.max())
-    screened = screen(fitted._past_errors(), placed.history, first, last + 1, tail_rate, patience)
+    screened = screen(fitted._past_errors(), placed.history, first, last + 1, rules)
     score = {"both": np.abs(screened.score), "up": screened.score, "down": -screened.score}[
         direction
     ]

@@ -14,10 +14,10 @@ from sklearn.utils.parallel import Parallel, delayed
 from annest._checks import check_integer, check_number, check_option
 from annest._display import Report, Table, progress
 from annest._types import Floats, Ints
-from annest.forecasting._engine import check_horizon, run
+from annest.forecasting._blend import check_horizon, run
 from annest.forecasting._forecaster import SlidingWindowForecaster
 from annest.forecasting._grid import calendar_periods, describe_step
-from annest.forecasting._history import History, put_on_grid
+from annest.forecasting._history import put_on_grid
 from annest.forecasting._labels import labelled_times
 from annest.forecasting._measures import measures
 from annest.forecasting._placing import Known
@@ -271,19 +271,19 @@ class Backtest(Report):
         return [s for s in self.forecaster.seasons_ or usual[:1] if s < self._origins[0]]
 
     def _measured(self, n_columns: int) -> dict[str, dict[str, Floats]]:
-        training: History = self._known.history.between(0, int(self._origins[0]))
+        training = self._known.history.between(0, int(self._origins[0]))
         lag = min(self._seasons, default=1)
-        changes = np.abs(training.values[lag:] - training.values[:-lag])
+        naive_mae = training.mean_change(lag, len(training))
 
         def shaped(values: Floats) -> Floats:
-            return values.reshape(-1, n_columns, changes.shape[1])
+            return values.reshape(-1, n_columns, len(naive_mae))
 
         bounds = None
         if self.lower is not None and self.upper is not None:
             bounds = shaped(self.lower), shaped(self.upper)
         actual = shaped(self.y_true)
-        return {"forecast": measures(actual, shaped(self.y_pred), changes, bounds)} | {
-            name: measures(actual, shaped(values), changes)
+        return {"forecast": measures(actual, shaped(self.y_pred), naive_mae, bounds)} | {
+            name: measures(actual, shaped(values), naive_mae)
             for name, values in self.baselines.items()
         }
 

@@ -10,7 +10,7 @@ from annest._types import Ints
 from annest.forecasting import _contrasts
 from annest.forecasting._engine import Recipe, plain_recipe
 from annest.forecasting._learners import RobustLinear, Tempered, WindowMedian
-from annest.regressors import ELMRegressor
+from annest.regressors import ELMRegressor, LMMLPRegressor
 
 # These many rows settle a few dozen weights; more only cost time.
 _LINEAR_ROWS, _NETWORK_ROWS = 12_000, 4_000
@@ -19,7 +19,7 @@ _NETWORK_MIN_ROWS = 200
 
 # Backtests cannot show what a change of level will do to a model, unless the history has one. So a
 # model must win by a margin that grows with the time that it takes to follow such a change.
-_AT_ONCE, _WITHIN_A_CYCLE, _WITHIN_CYCLES, _NEVER = 0.0, 0.02, 0.04, 0.1
+_AT_ONCE, _WITHIN_A_CYCLE, _WITHIN_CYCLES, _NEVER = 0.0, 0.02, 0.06, 0.15
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Candidate:
 
     recipe: Recipe
     handicap: float
+    #: Whether it repeats the last value or the shortest season, and so can stand by for a blend.
+    naive: bool = False
 
 
 def candidates(
@@ -64,7 +66,7 @@ def _baselines(seasons: list[int], n_steps: int, transform: str | None) -> Itera
         if transform == "log":
             recipe.update({"name": name, "transform": "standardize"})
         recipe.update({"warm_up": stride, "wrap": stride})
-        yield Candidate(recipe, handicap)
+        yield Candidate(recipe, handicap, naive=count == 1 and stride in (1, *seasons[:1]))
 
 
 def _window_models(
@@ -91,31 +93,31 @@ def _shape_models(
     if memory < 2:
         return
     recent = _contrasts.recent(memory)
-    # A line with an intercept follows a trend. Earlier cycles show the trend without one.
-    designs = [("recent changes", recent, 1, RobustLinear(0.8, True), _WITHIN_A_CYCLE)]
+    designs = [("recent changes", recent, 1, 0.8, _WITHIN_A_CYCLE)]
     for count, longest in enumerate(seasons, start=1):
         used, shortest = seasons[:count], seasons[0]
         names = " and ".join(map(str, used))
         last = [_contrasts.cycles(season, shortest, 1) for season in used]
-        typical = [
-            _contrasts.cycles(season, shortest, min(7, n_steps // season)) for season in used
-        ]
-        typical.append(_contrasts.lately(shortest, n_steps))
+        usual = [_contrasts.cycles(season, shortest, min(7, n_steps // season)) for season in used]
+        level = _contrasts.lately(shortest, n_steps)
         designs += [
-            (f"last cycle of {names}", recent + last, longest, RobustLinear(0.8), _WITHIN_A_CYCLE),
+            (f"last cycle of {names}", recent + last, longest, 0.8, _WITHIN_A_CYCLE),
+            (f"usual cycle of {names}", recent + usual, longest, 0.8, _WITHIN_A_CYCLE),
             (
-                f"typical cycle of {names}",
-                recent + typical,
+                f"usual cycle and level of {names}",
+                [*recent, *usual, level],
                 longest,
-                RobustLinear(),
+                0.3,
                 _WITHIN_CYCLES,
             ),
         ]
 
     for design in designs:
-        name, blocks, season, line, handicap = design
+        name, blocks, season, quadratic_share, handicap = design
         lags, contrasts = _contrasts.compiled(blocks)
         warm_up = season + min(seasons[0], season // 4) + 1 if season > 1 else memory
+        # An intercept follows a trend. Earlier cycles show the trend without one.
+        line = RobustLinear(quadratic_share, fit_intercept=season == 1)
         trials = [("linear", line, transform, _LINEAR_ROWS) for transform in transforms]
         if design is designs[-1] and n_steps - warm_up >= _NETWORK_MIN_ROWS:
             trials += [(k, net, transforms[0], _NETWORK_ROWS) for k, net in _networks().items()]
@@ -127,7 +129,10 @@ def _shape_models(
 
 
 def _networks() -> dict[str, Tempered]:
-    return {"ELM": Tempered(ELMRegressor(200, relevance=1.0, random_state=0))}
+    return {
+        "ELM": Tempered(ELMRegressor(200, relevance=1.0, random_state=0)),
+        "LM network": Tempered(LMMLPRegressor(6, n_networks=1, max_iter=25, random_state=0)),
+    }
 
 
 def _recipe(name: str, estimator: Any, lags: Ints, transform: str | None, max_rows: int) -> Recipe:

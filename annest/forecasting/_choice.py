@@ -7,8 +7,9 @@ import numpy as np
 
 from annest._display import Report, Table
 from annest._types import Floats, Ints
+from annest.forecasting._blend import run
 from annest.forecasting._candidates import Candidate
-from annest.forecasting._engine import Model, fit_model, run
+from annest.forecasting._engine import Model, fit_model
 from annest.forecasting._folds import Fold, blocks, fit_folds, some_origins
 from annest.forecasting._history import History
 
@@ -40,18 +41,22 @@ def choose(candidates: list[Candidate], history: History, horizon: int) -> Choic
         for models, block in zip(fitted, held_out, strict=True)
     ]
     weights = _blend_weights(errors, np.array([c.handicap for c in candidates]))
-    chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    models = [fit_model(candidates[i].recipe, history, float(weights[i])) for i in chosen]
+    pooled = np.hstack(errors)
+    sizes = np.abs(np.vstack([pooled, weights @ pooled])).mean(axis=1)
+    ranked = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+    chosen = [(int(i), float(weights[i])) for i in ranked]
+    naive = [i for i, candidate in enumerate(candidates) if candidate.naive]
+    if naive:  # The better naive forecast stands by.
+        chosen.append((min(naive, key=lambda i: sizes[i]), 0.0))
+    models = [fit_model(candidates[i].recipe, history, weight) for i, weight in chosen]
 
     if sample is history:
         folds = [
-            Fold(start=b.start, stop=b.stop, models=[m[i] | {"weight": weights[i]} for i in chosen])
+            Fold(start=b.start, stop=b.stop, models=[m[i] | {"weight": w} for i, w in chosen])
             for m, b in zip(fitted, held_out, strict=True)
         ]
     else:
         folds = fit_folds(models, history)
-    pooled = np.hstack(errors)
-    sizes = np.abs(np.vstack([pooled, weights @ pooled])).mean(axis=1)
     names = [*(candidate.recipe["name"] for candidate in candidates), "blend"]
     relative = (sizes + 1e-12) / (sizes[-1] + 1e-12)
     return Choice(
@@ -90,10 +95,8 @@ def _errors(models: list[Model], history: History, block: slice, horizon: int) -
 
 def _blend_weights(errors: list[Floats], handicaps: Floats) -> Floats:
     """Average the greedy blends that each leave out one block, which steadies the choice."""
-    weights = sum(
-        _greedy_counts(np.hstack(errors[:i] + errors[i + 1 :]), handicaps)
-        for i in range(len(errors))
-    )
+    rests = (np.hstack(errors[:i] + errors[i + 1 :]) for i in range(len(errors)))
+    weights = np.sum([_greedy_counts(rest, handicaps) for rest in rests], axis=0)
     weights[np.argsort(-weights, kind="stable")[_MAX_MODELS:]] = 0
     return np.asarray(weights / weights.sum())
 

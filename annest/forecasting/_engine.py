@@ -1,32 +1,23 @@
 """Fit a regressor to windows, and step it forward from many origins at once."""
 
 from collections.abc import Callable
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
-from sklearn import linear_model
 from sklearn.base import clone
 
-from annest._checks import check_memory
 from annest._solvers.blocks import row_blocks
 from annest._types import Bools, Floats, Ints
 from annest.forecasting._history import History
+from annest.forecasting._shortcuts import row_predictor, table_predictor
 from annest.forecasting._transforms import Transform, decode, encode, fit_transform
 from annest.forecasting._windows import window_table
 
-#: The furthest forecast. Each step is a call of ``predict``, so this bounds the time.
-MAX_STEPS = 100_000
+#: The steps over which a series' usual change is measured.
+_LATELY = 500
 
-# Their predict is a product and a sum, after a validation that costs fifty times as much.
-_LINEAR = (
-    linear_model.LinearRegression,
-    linear_model.Ridge,
-    linear_model.RidgeCV,
-    linear_model.Lasso,
-    linear_model.ElasticNet,
-    linear_model.HuberRegressor,
-    linear_model.BayesianRidge,
-)
+#: Per forecast, a lower and an upper bound, and how far they move apart at each step.
+_Fences: TypeAlias = tuple[Floats, Floats, Floats]
 
 
 class Recipe(TypedDict):
@@ -46,7 +37,7 @@ class Recipe(TypedDict):
 
 
 class Model(TypedDict):
-    """A fitted recipe, and its weight in a blend."""
+    """A fitted recipe, and its weight in a blend: 0 for one that only stands by."""
 
     recipe: Recipe
     weight: float
@@ -58,6 +49,8 @@ class Model(TypedDict):
     low: Floats
     high: Floats
     n_steps: int
+    #: How much each series has lately changed, on average, over the shortest lag.
+    change: Floats
 
 
 def plain_recipe(
@@ -117,32 +110,8 @@ def fit_model(
         low=np.fmin.reduce(history.values),
         high=np.fmax.reduce(history.values),
         n_steps=len(history),
+        change=history.mean_change(int(lags[0]), _LATELY),
     )
-
-
-def run(models: list[Model], history: History, origins: Ints, horizon: int) -> Floats:
-    """Return a blend's forecasts, origins x horizon x series, each from earlier values only."""
-    check_horizon(models, horizon, len(origins) * history.values.shape[1])
-    first, *others = (model["weight"] * _run(model, history, origins, horizon) for model in models)
-    return sum(others, first)
-
-
-def check_horizon(models: list[Model], horizon: int, n_paths: int) -> None:
-    """Refuse a forecast that the models cannot make, or that is too large."""
-    for model in models:
-        if horizon > (limit := model["recipe"]["direct"] or horizon):
-            raise ValueError(
-                f"This asks for {horizon:,} steps ahead, but the direct strategy was fitted with "
-                f"max_horizon={limit}. Raise that, or use strategy='recursive'."
-            )
-    if horizon > MAX_STEPS:
-        raise ValueError(
-            f"This asks for {horizon:,} steps ahead, over the limit of {MAX_STEPS:,}. Check the "
-            "times, or resample the series to a coarser step."
-        )
-    # The factor allows for the actual values, bounds and errors that go with forecasts.
-    what = f"{n_paths:,} forecasts of {horizon:,} steps"
-    check_memory(4 * 8.0 * n_paths * horizon, what, "Ask for fewer, or shorten the horizon.")
 
 
 def floor_of(model: Model, history: History, origins: Ints) -> Floats:
@@ -171,7 +140,8 @@ def _usable(history: History, origins: Ints, step: int, warm_up: int) -> Bools:
     return np.asarray(observed & (origins[:, None] >= history.first + warm_up))
 
 
-def _run(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
+def run_model(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
+    """Return forecasts, origins x horizon x series, each from earlier values only."""
     recipe, transform = model["recipe"], model["transform"]
     lags, n_series = recipe["lags"], history.values.shape[1]
     filled = encode(transform, history.filled)
@@ -192,7 +162,11 @@ def _run(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
         path[: len(recalled)] = history.recall(filled, starts, recalled, recipe["wrap"])
         path[: len(recalled), unseen] = 0.0
         fences = None if recipe["transform"] is None else _fences(model, history, starts)
-        _step(model, path.reshape(len(path), -1), slots, starts, inputs, fences)
+        alone = path[0].size == 1 and not inputs.shape[1] and not recipe["direct"]
+        if alone and (predict := row_predictor(model["regressors"][0])):
+            path[len(recalled) :, 0, 0] = _step_alone(predict, lags, path[slots, 0, 0], fences)
+        else:
+            _step(model, path.reshape(len(path), -1), slots, starts, inputs, fences)
         forecasts[block] = decode(transform, path[len(recalled) :]).swapaxes(0, 1)
         if unseen.any():
             forecasts[block] = np.where(unseen[:, None], model["level"], forecasts[block])
@@ -201,7 +175,7 @@ def _run(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
     return np.maximum(forecasts, floor_of(model, history, origins)[:, None], out=forecasts)
 
 
-def _fences(model: Model, history: History, origins: Ints) -> tuple[Floats, Floats, Floats]:
+def _fences(model: Model, history: History, origins: Ints) -> _Fences:
     """Return bounds that keep a model which is fed its own forecasts from running away.
 
     They start a quarter of the range outside the values seen so far, and widen at each step by
@@ -219,11 +193,11 @@ def _step(
     slots: Ints,
     origins: Ints,
     inputs: Floats,
-    fences: tuple[Floats, Floats, Floats] | None,
+    fences: _Fences | None,
 ) -> None:
     """Fill the rows of ``path`` (time x forecasts) that follow the recalled ones."""
     lags, direct = model["recipe"]["lags"], model["recipe"]["direct"]
-    predictors = [_predictor(regressor) for regressor in model["regressors"]]
+    predictors = [table_predictor(regressor) for regressor in model["regressors"]]
     looks, future = lags[-1] - lags, slots[lags[-1] :]
     for step, slot in enumerate(future):
         X = path.take(slots[looks if direct else looks + step], axis=0).T
@@ -233,7 +207,7 @@ def _step(
             known = np.repeat(known, len(X) // len(origins), axis=0)
             X = np.hstack([X, known])
             room = 2 * np.abs(known).sum(axis=1)  # Unusual inputs may rightly give unusual values.
-        predicted = predictors[step if direct else 0](X).reshape(-1)
+        predicted = predictors[step if direct else 0](X)
         if fences is not None:
             low, high, pace = fences
             low -= pace
@@ -242,7 +216,17 @@ def _step(
         path[slot] = predicted
 
 
-def _predictor(regressor: Any) -> Callable[[Floats], Floats]:
-    if type(regressor) in _LINEAR:
-        return lambda X: X @ regressor.coef_ + regressor.intercept_
-    return lambda X: np.asarray(regressor.predict(X))
+def _step_alone(
+    predict: Callable[[Floats], float], lags: Ints, path: Floats, fences: _Fences | None
+) -> Floats:
+    """Do the work of `_step` for one forecast without inputs, in as few numpy calls as can be."""
+    reach = int(lags[-1])
+    # A 1 lies beside each value, so that one ``take`` gives a window and the 1 for the biases.
+    pairs = np.column_stack([path, np.ones(len(path))]).ravel()
+    looks = np.append(2 * (reach - lags), 1)
+    low, high, pace = (-np.inf, np.inf, 0.0) if fences is None else (f.item() for f in fences)
+    for start in range(0, len(pairs) - 2 * reach, 2):
+        value = predict(pairs[start:].take(looks))
+        low, high = low - pace, high + pace
+        pairs[start + 2 * reach] = low if value < low else high if value > high else value
+    return pairs[2 * reach :: 2]

@@ -1,4 +1,4 @@
-"""Backtests inside the training data: blocks of it, each forecast by models that did not learn it."""
+"""Blocks of the training data, each forecast by models that did not learn it."""
 
 from typing import TypedDict
 

@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_option, is_auto
 from annest._types import Floats, Ints, Seed
+from annest.forecasting._blend import check_horizon, run
 from annest.forecasting._candidates import candidates
 from annest.forecasting._choice import Choice, Summary, choose
-from annest.forecasting._engine import check_horizon, fit_model, plain_recipe, run
+from annest.forecasting._engine import fit_model, plain_recipe
 from annest.forecasting._grid import calendar_periods, describe_step
 from annest.forecasting._history import DUPLICATES, History, put_on_grid
 from annest.forecasting._labels import labelled, series_names
@@ -139,7 +140,8 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         grid, history = put_on_grid(found, self.duplicates)
         self._fit_history(Known(grid, found.layout, history, self.duplicates))
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):
+                delattr(self, name)
         if y is not None:
             self.n_features_in_ = np.shape(X)[1] if np.ndim(X) == 2 else 1
             if all(isinstance(name, str) for name in getattr(X, "columns", [None])):
@@ -194,7 +196,7 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         self.grid_, self.layout_ = known.grid, known.layout
         self.history_, self.inputs_ = history.values, history.inputs
         self.seasons_, self.max_horizon_ = seasons, horizon
-        self.weights_ = {model["recipe"]["name"]: model["weight"] for model in self.models_}
+        self.weights_ = {m["recipe"]["name"]: m["weight"] for m in self.models_ if m["weight"]}
         self.lags_ = np.unique(np.concatenate([m["recipe"]["lags"] for m in self.models_]))
         return self
 

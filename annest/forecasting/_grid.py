@@ -160,7 +160,7 @@ def _counts(grid: Grid, ticks: Floats) -> Floats:
     if grid["unit"] == "month":
         return np.asarray(_dates(ticks, "M").view(np.int64), dtype=np.float64)
     if grid["unit"] == "business day":
-        return np.busday_count("1970-01-01", _dates(ticks, "D")).astype(np.float64)
+        return np.asarray(np.busday_count("1970-01-01", _dates(ticks, "D")), dtype=np.float64)
     return ticks
 
 

@@ -44,7 +44,7 @@ class History:
 
     @cached_property
     def filled(self) -> Floats:
-        """The values with every gap interpolated. Only `recall` reads them without looking ahead."""
+        """The values with every gap interpolated. Read them through `recall`, or look ahead."""
         return self.values if self.complete else interpolated(self.values)
 
     @cached_property
@@ -73,6 +73,12 @@ class History:
             for extreme in (np.fmin, np.fmax)
         )
         return low, high
+
+    def mean_change(self, lag: int, n_latest: int) -> Floats:
+        """Return each series' mean absolute change over ``lag`` steps, in its latest steps."""
+        values = self.values[-n_latest - lag :]
+        changes = np.abs(values[lag:] - values[:-lag])
+        return np.asarray(np.nansum(changes, axis=0) / np.maximum((changes >= 0).sum(axis=0), 1))
 
     def recall(self, filled: Floats, origins: Ints, lags: Ints, wrap: int = 1) -> Floats:
         """Look back from each origin; the result is lags x origins x series.

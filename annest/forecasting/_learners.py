@@ -45,7 +45,7 @@ class RobustLinear(BaseEstimator):
         for _ in range(8):
             weighted = design * np.sqrt(weight)[:, None]
             gram = weighted.T @ weighted
-            noise = np.mean(weight * errors**2)
+            noise = np.mean(weight * np.minimum(errors, _wild(errors)) ** 2)
             penalty = noise / self._PRIOR**2 + 1e-14 * np.trace(gram) + 1e-100
             coef = np.linalg.solve(gram + penalty * np.eye(len(gram)), (weight * y) @ design)
             errors = np.abs(y - design @ coef)
@@ -56,7 +56,7 @@ class RobustLinear(BaseEstimator):
 
     def predict(self, X: Floats) -> Floats:
         """Return the linear prediction."""
-        return X @ self.coef_ + self.intercept_
+        return np.asarray(X @ self.coef_ + self.intercept_)
 
 
 class Tempered(BaseEstimator):
@@ -69,13 +69,18 @@ class Tempered(BaseEstimator):
         """Fit a robust line, and the network to its clipped errors."""
         self.line_ = RobustLinear(fit_intercept=True).fit(X, y)
         errors = y - self.line_.predict(X)
-        limit = 3 * np.quantile(np.abs(errors), 0.8)  # About four standard deviations, if normal.
+        limit = _wild(np.abs(errors))
         self.network_ = clone(self.network).fit(X, np.clip(errors, -limit, limit))
         return self
 
     def predict(self, X: Floats) -> Floats:
         """Return the line's prediction, corrected by the network."""
         return np.asarray(self.line_.predict(X) + self.network_.predict(X))
+
+
+def _wild(sizes: Floats) -> float:
+    """Return the size beyond which an error is a burst: four standard deviations, if normal."""
+    return float(3 * np.quantile(sizes, 0.8) + 0.01 * sizes.mean())
 
 
 def short_median(stack: Floats) -> Floats:

@@ -7,11 +7,11 @@ from annest.metrics import _ratio
 
 
 def measures(
-    actual: Floats, forecast: Floats, changes: Floats, bounds: tuple[Floats, Floats] | None = None
+    actual: Floats, forecast: Floats, naive_mae: Floats, bounds: tuple[Floats, Floats] | None = None
 ) -> dict[str, Floats]:
     """Reduce arrays of origins x steps x series to a score per step, averaged over the series.
 
-    ``changes`` are the naive forecast's absolute errors in training, which MASE divides by.
+    ``naive_mae`` is each series' naive error in training, which MASE divides by.
     """
     forecast = np.where(np.isnan(actual), np.nan, forecast)
     errors = np.abs(actual - forecast)
@@ -23,7 +23,7 @@ def measures(
         "mae": mae,
         "rmse": np.sqrt(mse),
         "mape": _mean(_ratio(errors, np.abs(actual))),
-        "mase": _ratio(mae, _mean(changes)),
+        "mase": _ratio(mae, naive_mae),
         "pearson_r": _ratio(_mean(swing * forecast_swing), spread),
         "r2": 1 - _ratio(mse, variance),
     }
@@ -35,4 +35,4 @@ def measures(
 
 def _mean(values: Floats) -> Floats:
     """Average along the first axis; unlike numpy's nanmean, silently where all is missing."""
-    return _ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+    return _ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0, dtype=np.float64))

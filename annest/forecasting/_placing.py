@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from annest._types import Floats, Ints
-from annest.forecasting._engine import MAX_STEPS
+from annest.forecasting._blend import MAX_STEPS
 from annest.forecasting._grid import Grid, check_span, positions_of, times_at
 from annest.forecasting._history import History, lay_out, merged, overlaid
 from annest.forecasting._reading import Layout, Observations, read_inputs, read_table
@@ -81,10 +81,10 @@ def appended(known: Known, found: Observations) -> History:
     rows = rows[(~np.isnan(old[steps] + placed.rows.values[rows])).any(axis=1)]
     if len(rows) and known.duplicates == "raise":
         assert placed.rows.times is not None
+        earliest = placed.rows.times.show(int(rows[placed.steps[rows].argmin()]))
         raise ValueError(
-            f"The history already has {len(rows):,} of these times, from "
-            f"{placed.rows.times.show(rows[placed.steps[rows].argmin()])}. Pass later ones only, "
-            "or set duplicates='last' to replace the old values."
+            f"The history already has {len(rows):,} of these times, from {earliest}. Pass later "
+            "ones only, or set duplicates='last' to replace the old values."
         )
     if len(rows):
         steps, values = np.unique(placed.steps[rows]), placed.history.values
@@ -109,7 +109,6 @@ def place_times(known: Known, X: Any) -> tuple[History, Ints]:
             f"{found.times.show(int(steps.argmax()))} is {steps.max() - len(history) + 1:,} steps "
             f"after the history, over the limit of {MAX_STEPS:,}."
         )
-    _check_filled(inputs, known)
     table = np.full((max(len(history), steps.max() + 1), inputs.shape[1]), np.nan)
     table[: len(history)] = history.inputs
     table[steps[steps >= 0]] = inputs[steps >= 0]
@@ -131,13 +130,16 @@ def future_inputs(known: Known, X: Any, horizon: int) -> History:
         start = times_at(known.grid, np.array([len(history)]))[0]
         if steps.min() < len(history):
             raise ValueError(f"X has past times: the forecast starts at {start}.")
-        n_rows = np.isin(len(history) + np.arange(horizon), steps).sum()
+        n_rows = int(np.isin(len(history) + np.arange(horizon), steps).sum())
     else:
         inputs = _matched(*read_inputs(X), known.layout["input_names"], "input", history.inputs)
-        _check_filled(inputs, known)
         extended, n_rows = History(history.values, np.vstack([history.inputs, inputs])), len(inputs)
     if n_rows < horizon:
         raise ValueError(f"X has rows for only {n_rows} of the next {horizon} steps.")
+    if np.isnan(future := extended.inputs[len(history) :][:horizon]).any():
+        step, column = np.argwhere(np.isnan(future))[0]
+        name = (known.layout["input_names"] or range(1, n_inputs + 1))[column]
+        raise ValueError(f"The input {name!r} is missing (NaN) at step {step + 1} of the forecast.")
     return extended
 
 
@@ -149,13 +151,6 @@ def _has_times(known: Known, X: Any) -> bool:
     if columns and names:
         return columns[0] not in names
     return bool((np.shape(X)[1] if np.ndim(X) == 2 else 1) != known.history.inputs.shape[1])
-
-
-def _check_filled(inputs: Floats, known: Known) -> None:
-    if np.isnan(inputs).any():
-        row, column = np.argwhere(np.isnan(inputs))[0]
-        name = (known.layout["input_names"] or range(1, inputs.shape[1] + 1))[column]
-        raise ValueError(f"The input {name!r} is missing (NaN) in row {row} of X.")
 
 
 def _matched_inputs(known: Known, found: Observations) -> Floats:

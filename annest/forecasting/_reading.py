@@ -115,6 +115,11 @@ def _read_series(series: Any) -> Observations:
         data = _without_filler(series)
         if (name := _time_column(data, index)) is not None:
             column, data = data[name], data[[other for other in data.columns if other != name]]
+        if len(data) and not len(data.columns):
+            raise ValueError(
+                f"The frame has no column of values, only {list(series.columns)}. If it was read "
+                "from a file, give pandas.read_csv the right sep=. If it holds times, pass y too."
+            )
     values, names = _numbers(data, "the series")
     layout = _layout(series, column, names, single=values.shape[1] == 1)
     times = None if column is None else read_times(column)
@@ -202,6 +207,6 @@ def _numbers(data: Any, what: str) -> tuple[Floats, list[Any] | None]:
                     "sep=, skiprows=, thousands=, decimal= or na_values=."
                 ) from None
     if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
+        row, column = np.argwhere(np.isinf(values))[0].tolist()
         raise ValueError(f"There is infinity in {place(row, column)}. Mark a missing value as NaN.")
     return values, names

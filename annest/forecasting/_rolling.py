@@ -6,7 +6,8 @@ import numpy as np
 
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
-from annest.forecasting._engine import Model, run
+from annest.forecasting._blend import run
+from annest.forecasting._engine import Model
 from annest.forecasting._history import History
 from annest.forecasting._placing import Known, place
 from annest.forecasting._reading import Observations

@@ -3,20 +3,35 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import rank_filter
 
 from annest._types import Bools, Floats, Ints
-from annest.forecasting._engine import floor_of, run
+from annest.forecasting._blend import has_warmed_up, reach_of, run
+from annest.forecasting._engine import floor_of
 from annest.forecasting._history import History
-from annest.forecasting._uncertainty import PastErrors, quantiles, recent_size
+from annest.forecasting._uncertainty import PastErrors, quantiles
 
-#: Limits widen with the mean error over this many steps, and never narrow.
-_SPAN = 240
+#: Limits widen with this quantile of the errors over this many steps, and never narrow. Unlike
+#: their mean, it does not let an attack raise the limit that it is judged by.
+_BULK, _SPAN = 0.8, 240
+#: An anomaly at the same moment of this many cycles in a row has become the rule.
+_REPEATS = 3
 #: The extreme errors that the tail is fitted to, and how many of them may be anomalies themselves.
 _TAIL, _SUSPECT = 20, 3
 #: For this many times ``patience``, a return from a new level to the old one is no anomaly.
 _GRACE = 12
-#: Steps are forecast in batches, which an anomaly cuts short.
+#: Steps are forecast in batches that an anomaly cuts short, each twice what the last came to.
 _FIRST_BATCH, _LARGEST_BATCH = 32, 4096
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What is flagged, and when a change is taken to last."""
+
+    #: The share of normal values to flag on each side.
+    tail_rate: float
+    patience: int
+    seasons: list[int]
 
 
 @dataclass(frozen=True)
@@ -30,19 +45,18 @@ class Screened:
     lasting: Bools
 
 
-def screen(
-    past: PastErrors, history: History, start: int, stop: int, tail_rate: float, patience: int
-) -> Screened:
-    """Screen the steps from ``start`` to ``stop``, with ``tail_rate`` false alarms on each side."""
-    screener = _Screener(past, history, start, tail_rate, patience)
+def screen(past: PastErrors, history: History, start: int, stop: int, rules: Rules) -> Screened:
+    """Screen the steps from ``start`` to ``stop``."""
+    screener = _Screener(past, history, start, rules)
     step, batch = start, _FIRST_BATCH
     while step < stop:
         flagged = screener.judge(step, min(step + batch, stop))
         if flagged is None:
             step, batch = step + batch, min(2 * batch, _LARGEST_BATCH)
         else:
-            screener.react(flagged)
-            step, batch = flagged + 1, _FIRST_BATCH
+            for series in np.flatnonzero(np.abs(screener.score[flagged]) > 1):
+                screener.react(flagged, int(series))
+            step, batch = flagged + 1, min(2 * (flagged + 1 - step), _LARGEST_BATCH)
     return Screened(screener.expected, screener.score, screener.lasting)
 
 
@@ -53,95 +67,105 @@ class _Screener:
     with each anomaly replaced by its forecast. So they go on seeing the series that they learned.
     """
 
-    def __init__(
-        self, past: PastErrors, history: History, start: int, tail_rate: float, patience: int
-    ) -> None:
-        self.past, self.history, self.patience = past, history, patience
-        self.reach = max(int(model["recipe"]["lags"][-1]) for model in past.models)
-        self.warm_up = max(model["recipe"]["warm_up"] for model in past.models)
-        self.growth = _growth(past, patience)
-        scaled = past.one_step / _scales(past.one_step, past.usual)[:-1]
-        self.up, self.down = (
-            np.array([_tail_limit(sign * column, tail_rate) for column in scaled.T])
-            for sign in (1, -1)
-        )
+    def __init__(self, past: PastErrors, history: History, start: int, rules: Rules) -> None:
+        self.past, self.history, self.rules = past, history, rules
+        self.reach = reach_of(past.models)
+        self.growth = _growth(past, rules.patience)
+        self.least_scale = np.maximum(quantiles(np.abs(past.one_step), [_BULK])[0], past.usual)
+        scaled = past.one_step / self._scales(past.one_step)
+        self.up = np.array([_tail_limit(column, rules.tail_rate) for column in scaled.T])
+        self.down = np.array([_tail_limit(-column, rules.tail_rate) for column in scaled.T])
 
         shape = history.values.shape
         self.seen = history.values.copy()
-        self.expected, self.score = np.full(shape, np.nan), np.full(shape, np.nan)
+        self.expected, self.score, self.errors = np.full((3, *shape), np.nan)
+        self.errors[: min(start, len(past.one_step))] = past.one_step[:start]
         self.lasting = np.zeros(shape, dtype=bool)
-        #: Errors in full, and cut down to their limits for measuring the local scale.
-        self.errors, self.tamed = np.full(shape, np.nan), np.full(shape, np.nan)
-        self.tamed[: min(start, len(past.one_step))] = past.one_step[:start]
-        self.offset, self.last_change = np.zeros(shape[1]), np.zeros(shape[1])
+        self.offset, self.last_change = np.zeros(shape), np.zeros(shape[1])
         self.changed_at = np.full(shape[1], -np.inf)
         #: How many values in a row have been replaced.
         self.streak = np.zeros(shape[1], dtype=np.intp)
 
     def judge(self, start: int, stop: int) -> int | None:
         """Record the steps up to the first anomaly, and return its step, if there is one."""
-        past, actual, steps = self.past, self.history.values[start:stop], np.arange(start, stop)
-        self.seen[start:stop] = self._shifted(actual, -self.offset)
-        oldest = max(0, min(start - self.reach, int(self.history.latest_before(steps[:1]).min())))
-        window = History(self.seen[oldest:stop], self.history.filled_inputs[oldest:stop])
-        expected = self._shifted(run(past.models, window, steps - oldest, 1)[:, 0], self.offset)
-        if self.offset.any():
-            expected = np.maximum(expected, floor_of(past.models[0], window, steps - oldest))
-        errors = past.warp(actual) - past.warp(expected)
-        errors[steps[:, None] < self.history.first + self.warm_up] = np.nan
+        expected = self._forecast(start, stop)
+        errors = self.past.warp(self.history.values[start:stop]) - self.past.warp(expected)
+        errors[~has_warmed_up(self.past.models, self.history, np.arange(start, stop))] = np.nan
 
-        earlier = self.tamed[max(0, start - _SPAN) : start]
-        scales = _scales(np.vstack([earlier, errors]), past.usual)[len(earlier) : -1]
+        earlier = self.errors[max(0, start - _SPAN) : start]
+        scales = self._scales(np.vstack([earlier, errors]))[len(earlier) :]
         # After replaced values the forecast is in truth one of several steps, and less sure.
-        scales[0] *= self.growth[
-            np.minimum(self.streak, len(self.growth) - 1), np.arange(len(self.up))
-        ]
+        ahead = np.minimum(self.streak, len(self.growth) - 1)
+        scales[0] *= self.growth[ahead, np.arange(len(ahead))]
         score = errors / (scales * np.where(errors > 0, self.up, self.down))
         alarms = np.flatnonzero((np.abs(score) > 1).any(axis=1))
-        count = int(alarms[0]) + 1 if len(alarms) else len(steps)
+        count = int(alarms[0]) + 1 if len(alarms) else len(score)
 
         done = slice(start, start + count)
         self.expected[done], self.score[done] = expected[:count], score[:count]
         self.errors[done] = errors[:count]
-        self.tamed[done] = errors[:count] / np.maximum(1, np.abs(score[:count]))
         self.streak = np.where(np.abs(score[count - 1]) > 1, self.streak * (count == 1) + 1, 0)
         return start + count - 1 if len(alarms) else None
 
-    def react(self, step: int) -> None:
-        """Replace the anomalies at a step, or take them as the start or end of a change."""
-        recent = slice(max(0, step + 1 - 2 * self.patience), step + 1)
-        for series in np.flatnonzero(np.abs(self.score[step]) > 1):
-            error, change = self.errors[step, series], self.last_change[series]
-            score_if_back = self.score[step, series] * (error + change) / error
-            if step - self.changed_at[series] <= _GRACE * self.patience and abs(score_if_back) <= 1:
-                self.score[step, series], self.tamed[step, series] = score_if_back, error + change
-                self._change_level(series, -change, np.array([step]))
-                self.changed_at[series] = -np.inf
-                continue
-            self.seen[step, series] = self._shifted(self.expected[step], -self.offset)[series]
-            pending = (np.abs(self.score[recent, series]) > 1) & ~self.lasting[recent, series]
-            if pending.sum() >= self.patience:
-                steps = recent.start + np.flatnonzero(pending)
-                self.lasting[steps, series] = True
-                self._change_level(series, float(np.median(self.errors[steps, series])), steps)
+    def react(self, step: int, series: int) -> None:
+        """Replace an anomaly by its forecast, unless it shows that a change lasts or has ended."""
+        patience, scores = self.rules.patience, self.score[:, series]
+        error, change = self.errors[step, series], self.last_change[series]
+        score_if_back = scores[step] * (error + change) / error
+        if step - self.changed_at[series] <= _GRACE * patience and abs(score_if_back) <= 1:
+            scores[step], self.changed_at[series] = score_if_back, -np.inf
+            self._accept(np.array([step]), series, -change)
+            return
 
-    def _change_level(self, series: int, change: float, steps: Ints) -> None:
-        self.offset[series] += change
-        self.last_change[series], self.changed_at[series], self.streak[series] = (
-            change,
-            steps[-1],
-            0,
-        )
-        self.seen[steps, series] = self._shifted(self.history.values[steps], -self.offset)[
-            :, series
-        ]
+        recent = np.arange(max(0, step + 1 - 2 * patience), step + 1)
+        pending = recent[(np.abs(scores[recent]) > 1) & ~self.lasting[recent, series]]
+        if len(pending) >= patience:
+            change = np.median(self.errors[pending, series])
+            self.last_change[series], self.changed_at[series] = change, step
+            self._accept(pending, series, change)
+            return
+
+        # What returns in every cycle, such as a new nightly backup, is part of the season. A run
+        # that is itself a season long is left to the rule above.
+        for season in self.rules.seasons:
+            repeats = step - season * np.arange(_REPEATS)[::-1]
+            if repeats[0] < 0 or self.streak[series] >= season:
+                continue
+            if ((scores[repeats] * np.sign(error) > 1) & ~self.lasting[repeats, series]).all():
+                self._accept(repeats, series, np.median(self.errors[repeats, series]), season)
+                return
+        self.seen[step, series] = self._shifted(self.expected[step], -self.offset[step])[series]
+
+    def _accept(self, steps: Ints, series: int, change: float, every: int = 1) -> None:
+        """Take the errors at some steps for a change, which holds ``every`` so many steps on."""
+        self.offset[steps[0] :: every, series] += change
+        self.errors[steps, series] -= change
+        actual = self._shifted(self.history.values[steps], -self.offset[steps])
+        self.seen[steps, series] = actual[:, series]
+        self.lasting[steps, series] = True
+        self.streak[series] = 0
+
+    def _forecast(self, start: int, stop: int) -> Floats:
+        """Return one-step forecasts, as they are if none of these steps is an anomaly."""
+        offset = self.offset[start:stop]
+        self.seen[start:stop] = self._shifted(self.history.values[start:stop], -offset)
+        # Only the steps within reach are handed over, so the cost does not grow with the history.
+        latest = self.history.latest_before(np.array([start - self.reach + 1]))
+        oldest = max(0, int(np.where(latest < 0, start - self.reach, latest).min()))
+        window = History(self.seen[oldest:stop], self.history.filled_inputs[oldest:stop])
+        origins = np.arange(start, stop) - oldest
+        expected = self._shifted(run(self.past.models, window, origins, 1)[:, 0], offset)
+        return np.maximum(expected, floor_of(self.past.models[0], window, origins))
 
     def _shifted(self, values: Floats, offset: Floats) -> Floats:
         return np.where(offset != 0, self.past.unwarp(self.past.warp(values) + offset), values)
 
-
-def _scales(errors: Floats, usual: Floats) -> Floats:
-    return np.maximum(recent_size(errors, _SPAN, usual), usual)
+    def _scales(self, errors: Floats) -> Floats:
+        """Return, before each step, the size that the bulk of recent errors stayed within."""
+        sizes = np.vstack([np.zeros((_SPAN, errors.shape[1])), np.nan_to_num(np.abs(errors[:-1]))])
+        rank = int(_BULK * _SPAN)
+        bulk = np.array([rank_filter(column, rank, _SPAN) for column in sizes.T]).T
+        return np.asarray(np.maximum(bulk[_SPAN // 2 :][: len(errors)], self.least_scale))
 
 
 def _growth(past: PastErrors, patience: int) -> Floats:
@@ -149,11 +173,11 @@ def _growth(past: PastErrors, patience: int) -> Floats:
     limits = [model["recipe"]["direct"] or patience for model in past.models]
     horizon = max(1, min(*limits, len(past.history) // 8))
     sizes = quantiles(np.abs(past.paths(horizon, 10)), [0.8])[0] + 1e-3
-    return np.maximum.accumulate(sizes / sizes[0])
+    return np.asarray(np.maximum.accumulate(sizes / sizes[0]))
 
 
 def _tail_limit(errors: Floats, rate: float) -> float:
-    """Return the size that errors exceed at ``rate``, going on past the data by an exponential tail."""
+    """Return the size that errors exceed at ``rate``, extrapolating by an exponential tail."""
     ordered = np.sort(errors[~np.isnan(errors)])[::-1]
     count = min(_TAIL, len(ordered) // 4)
     rank = rate * (len(ordered) + 1)

@@ -21,8 +21,8 @@ _FAMILIAR = (7, 12, 24, 48, 52, 60, 96, 144, 288, 1440)
 def find_seasons(history: History, calendar: Mapping[str, int]) -> list[int]:
     """Return the lengths of up to three seasons, shortest first, each seen at least twice."""
     stride = -(-history.values.shape[1] // _MAX_SERIES)
-    values = _tamed(history.filled[-_MAX_STEPS:, ::stride])
-    if len(values) < 8 or not values.size:
+    values = history.filled[history.first.min() :, ::stride][-_MAX_STEPS:]
+    if len(values) < 8 or not (values := _tamed(values)).size:
         return []
     n = len(values)
     peaks = _peaks(values)
@@ -57,18 +57,21 @@ def find_seasons(history: History, calendar: Mapping[str, int]) -> list[int]:
 
 def _tamed(values: Floats) -> Floats:
     """Remove each series' linear trend, scale and wildest values; drop constant series."""
-    values = values - values[0]
+    values = _clipped(values - np.median(values, axis=0), room=1.0)  # A spike would tilt the line.
     size = np.abs(values).max(axis=0)
     time = np.linspace(-1, 1, len(values))[:, None]
-    for _ in range(2):  # A spike tilts the first line; the second is fitted without it.
-        values = values - values.mean(axis=0)
-        values -= time * (time * values).sum(axis=0) / (time**2).sum()
-        cut = len(values) // 200
-        ends = np.partition(values, [cut, len(values) - 1 - cut], axis=0)
-        values = np.clip(values, ends[cut], ends[-1 - cut])
+    values -= values.mean(axis=0) + time * (time * values).sum(axis=0) / (time**2).sum()
+    values = _clipped(values, room=0.0)
     spread = values.std(axis=0)
     varies = spread > 1e-9 * size
     return np.asarray(values[:, varies] / spread[varies])
+
+
+def _clipped(values: Floats, room: float) -> Floats:
+    """Clip to the range of the middle 99%, widened by ``room`` times itself on each side."""
+    cut = max(1, len(values) // 200)
+    low, high = np.partition(values, [cut, len(values) - 1 - cut], axis=0)[[cut, -1 - cut]]
+    return np.asarray(np.clip(values, low - room * (high - low), high + room * (high - low)))
 
 
 def _peaks(values: Floats) -> dict[float, float]:

@@ -7,15 +7,16 @@ import numpy as np
 
 from annest._checks import check_number
 from annest._types import Floats, Ints
-from annest.forecasting._engine import Model, floor_of, run
+from annest.forecasting._blend import has_warmed_up, run
+from annest.forecasting._engine import Model, floor_of
 from annest.forecasting._folds import Fold, fit_folds, some_origins
 from annest.forecasting._history import History, interpolated
 
 #: Only the latest steps are looked at: older errors say less, and more would only cost time.
 _MAX_STEPS = 20_000
 #: The number of past forecasts to learn from: fewer for long horizons or many series.
-_MAX_PATHS, _MIN_PATHS, _MAX_VALUES = 1_500, 300, 500_000
-#: The local size of errors is their mean over the latest steps, averaged over these two spans.
+_MAX_PATHS, _MIN_PATHS, _MAX_VALUES = 1_500, 120, 500_000
+#: The local size of errors is their mean over these many of the latest steps.
 _SPANS = (36, 240)
 
 
@@ -49,9 +50,7 @@ class PastErrors:
         for fold in self.folds:
             origins = np.arange(fold["start"], fold["stop"])
             forecasts[origins] = run(fold["models"], self.history, origins, 1)[:, 0]
-        warm_up = max(model["recipe"]["warm_up"] for model in self.models)
-        early = np.arange(len(forecasts))[:, None] < self.history.first + warm_up
-        forecasts[early] = np.nan
+        forecasts[~has_warmed_up(self.models, self.history, np.arange(len(forecasts)))] = np.nan
         return forecasts
 
     @cached_property
@@ -90,9 +89,13 @@ class PastErrors:
         rounding = 1e-12 * np.fmax.reduce(np.abs(self.warp(self.history.values))) + 1e-100
         return np.asarray(np.nansum(np.abs(self.one_step), axis=0) / known + rounding)
 
-    def _scales(self, one_step: Floats) -> Floats:
-        """Return the local size of errors before each step, and after the last."""
-        local = sum(recent_size(one_step, span, self.usual) for span in _SPANS) / len(_SPANS)
+    def _scales(self, one_step: Floats, origins: Ints, horizon: int) -> Floats:
+        """Return the size of errors to expect: origins x horizon x series."""
+        brief, long = (_recent_size(one_step, span, self.usual)[origins, None] for span in _SPANS)
+        # The further ahead, the less a mood that the last few steps showed will still hold.
+        holds, still_holds = (span / (span + np.arange(horizon)[:, None]) for span in _SPANS)
+        lasting = still_holds * long + (1 - still_holds) * self.usual
+        local = holds / 2 * brief + (1 - holds / 2) * lasting
         return np.asarray(local + 0.1 * self.usual)  # A silent spell does not promise silence.
 
     def paths(self, horizon: int, needed: int) -> Floats:
@@ -102,7 +105,7 @@ class PastErrors:
         wanted = max(needed, np.clip(_MAX_VALUES // (horizon * n_series), _MIN_PATHS, _MAX_PATHS))
         start = self.folds[0]["start"] if self.folds else last
         origins = some_origins(start, max(start, last), int(wanted))
-        scales = self._scales(self.one_step)
+        scales = self._scales(self.one_step, origins, horizon)
         paths = np.full((len(origins), horizon, n_series), np.nan)
         for fold in self.folds:
             inside = (origins >= fold["start"]) & (origins < fold["stop"])
@@ -110,13 +113,17 @@ class PastErrors:
                 errors = self.warp(self.history.ahead(starts, horizon))
                 errors -= self.warp(run(fold["models"], self.history, starts, horizon))
                 begun = ~np.isnan(self._one_step_forecasts[starts])
-                paths[inside] = errors / np.where(begun, scales[starts], np.nan)[:, None]
+                paths[inside] = errors / np.where(begun[:, None], scales[inside], np.nan)
         if (found := np.sum(~np.isnan(paths), axis=0).min()) < needed:
             raise ValueError(
                 f"The history of {len(self.history):,} steps holds {found} out-of-sample "
                 f"forecasts of {horizon:,} step(s), but this needs {needed}. Fit on a longer "
                 "series, or ask for a shorter horizon or less coverage."
             )
+        # Overlapping forecasts repeat one another: far ahead, a history holds few independent ones.
+        # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n.
+        independent = (len(self.history) - start) / np.arange(1, horizon + 1)
+        paths *= 1 + 2 / independent[:, None]
         return paths
 
     def bounds(self, forecasts: Floats, later: History, origins: Ints, coverage: float) -> Floats:
@@ -148,7 +155,8 @@ class PastErrors:
         if len(steps := np.arange(len(self.history), origins.max())):
             expected = run(self.models, later, steps, 1)[:, 0]
             one_step = np.vstack([one_step, self.warp(later.values[steps]) - self.warp(expected)])
-        values = self.unwarp(self.warp(forecasts) + errors * self._scales(one_step)[origins, None])
+        scales = self._scales(one_step, origins, forecasts.shape[1])
+        values = self.unwarp(self.warp(forecasts) + errors * scales)
         return np.maximum(values, floor_of(self.models[0], later, origins)[:, None])
 
 
@@ -157,7 +165,7 @@ def check_coverage(coverage: float) -> float:
     return check_number("coverage", coverage, above=0, below=1)
 
 
-def recent_size(errors: Floats, span: int, usual: Floats) -> Floats:
+def _recent_size(errors: Floats, span: int, usual: Floats) -> Floats:
     """Return the mean absolute error over the ``span`` steps before each step, and after the last.
 
     Errors that are missing count as ``usual``.

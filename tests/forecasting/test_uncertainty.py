@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.tree import DecisionTreeRegressor
+
+from annest import SlidingWindowForecaster
+from annest.datasets import fetch_traffic, make_traffic
+from annest.forecasting import backtest
+from annest.forecasting._uncertainty import quantiles
+
+NOISE = np.random.default_rng(0).normal(size=6000)
+
+
+def test_a_random_walk_gets_the_band_and_paths_of_theory():
+    model = SlidingWindowForecaster(LinearRegression(), window=1).fit(NOISE.cumsum())
+    widths = np.diff(model.forecast_interval(16), axis=1)[:, 0]
+    assert_allclose(widths, 2 * 1.645 * np.sqrt(np.arange(1, 17)), rtol=0.15)
+    paths = model.forecast_samples(16, n_samples=1200)
+    assert paths.shape == (16, 1200)
+    assert np.corrcoef(paths[7], paths[15])[0, 1] == pytest.approx(np.sqrt(0.5), abs=0.07)
+    assert_allclose(np.ptp(np.quantile(paths, [0.05, 0.95], axis=1), axis=0), widths, rtol=0.1)
+
+
+@pytest.mark.parametrize("coverage", [0.5, 0.9])
+def test_a_model_that_memorises_still_gets_honest_intervals(coverage):
+    model = SlidingWindowForecaster(DecisionTreeRegressor(random_state=0), window=5)
+    result = backtest(model, NOISE[:2000], horizon=3, coverage=coverage)
+    assert result.scores["forecast"]["coverage"] == pytest.approx(coverage, abs=0.04)
+
+
+@pytest.mark.parametrize("factor", [0.3, 4])
+def test_the_band_follows_a_change_in_the_noise(factor):
+    series = np.r_[NOISE[:1000], factor * NOISE[1000:2000]]
+    model = SlidingWindowForecaster(Ridge(), window=2)
+    result = backtest(model, series, horizon=1, test_size=1000, coverage=0.9)
+    assert 0.83 < result.scores["forecast"]["coverage"] < 0.97
+
+
+def test_the_band_is_wider_at_the_daily_peak():
+    model = SlidingWindowForecaster(Ridge()).fit(make_traffic(1000, noise=0.1, random_state=0))
+    widths = np.diff(model.forecast_interval(24), axis=1)[:, 0]
+    assert np.corrcoef(widths, model.forecast(24))[0, 1] > 0.8
+
+
+def test_a_week_ahead_on_the_backbone(data_home):
+    series = fetch_traffic("backbone-hourly", data_home=data_home)
+    result = backtest(SlidingWindowForecaster(), series, horizon=168, step=5, coverage=0.9)
+    assert 0.85 < result.scores["forecast"]["coverage"] < 0.95
+
+
+def test_shapes_and_labels():
+    series = make_traffic(200, as_frame=True, random_state=0)
+    model, frame = SlidingWindowForecaster(Ridge()), pd.DataFrame({"a": series, "b": 2 * series})
+    bounds = model.fit(series).forecast_interval(5)
+    assert list(bounds.columns) == ["lower", "upper"]
+    assert model.forecast(5).between(bounds["lower"], bounds["upper"]).all()
+    array = model.fit(frame.to_numpy()).forecast_interval(5)
+    assert array.shape == (5, 2, 2)
+    assert model.forecast_samples(5, n_samples=7).shape == (5, 2, 7)
+    assert_allclose(model.fit(frame).forecast_interval(5).xs("b", level="series"), array[:, 1])
+
+
+def test_a_horizon_or_coverage_that_the_history_cannot_support_is_refused():
+    model = SlidingWindowForecaster(Ridge(), window=3).fit(NOISE[:60])
+    with pytest.raises(ValueError, match="holds 3 out-of-sample forecasts of 55"):
+        model.forecast_interval(55)
+    with pytest.raises(ValueError, match="needs 1000"):
+        model.forecast_interval(1, coverage=0.999)
+    with pytest.raises(ValueError, match="holds 0"):
+        model.forecast_samples(500)
+
+
+def test_quantiles_equal_numpys():
+    values = np.where(NOISE > 1, np.nan, NOISE)[:120].reshape(20, 3, 2)
+    expected = np.nanquantile(values, [0.01, 0.3, 0.9], axis=0, method="weibull")
+    assert_allclose(quantiles(values, [0.01, 0.3, 0.9]), expected)
