@@ -9,9 +9,13 @@ import numpy as np
 
 from annest._types import Bools, Floats
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d($|-\d\d($|[ T]\d))")
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d[\d:.]*( ?(Z|[+-][\d:]+))?)?)?$")
 _UTC_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$")
-_ANY_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d$|\d:\d\d|[A-Za-z]{3,}\.?,? .*\d{4}")
+_ANY_DATE = re.compile(
+    r"\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d$|\d:\d\d"
+    r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,8 @@ def _parse_dates(cells: Any) -> Times:
             raise ValueError(
                 f"Cannot read the time {str(cells[row])!r} in row {row}. Write all times alike, as "
                 "2024-03-31 14:05, or convert them first with "
-                "pandas.to_datetime(column, format=...)."
+                "pandas.to_datetime(column, format=...). If that is a whole line of a file, give "
+                "read_csv its sep=."
             ) from None
     ticks = _microseconds(stamps)
     return Times(ticks, True, "UTC", ticks) if zoned else Times(ticks, dated=True)

@@ -121,9 +121,10 @@ class PastErrors:
                 "series, or ask for a shorter horizon or less coverage."
             )
         # Overlapping forecasts repeat one another: far ahead, a history holds few independent ones.
-        # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n.
+        # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n,
+        # and the model was chosen on the same ones.
         independent = (len(self.history) - start) / np.arange(1, horizon + 1)
-        paths *= 1 + 2 / independent[:, None]
+        paths *= 1 + 3 / independent[:, None]
         return paths
 
     def bounds(self, forecasts: Floats, later: History, origins: Ints, coverage: float) -> Floats:

@@ -14,13 +14,14 @@ from skforecast.recursive import ForecasterRecursive
 from sklearn.linear_model import Ridge
 from timing import header, row, timed
 
-from annest import ELMRegressor, SlidingWindowForecaster
+from annest import ELMRegressor, LMMLPRegressor, SlidingWindowForecaster
 from annest.datasets import fetch_traffic, make_traffic
 from annest.forecasting import backtest
 
 LAGS = 24
 RIDGE = Ridge()
 ELM = ELMRegressor(50, alpha=1.0, weight_scale=1.0, random_state=0)
+LM = LMMLPRegressor(10, alpha=0.1, n_networks=1, max_iter=10, random_state=0)
 
 
 def ours(regressor):
@@ -41,7 +42,7 @@ def backtests():
         24, len(series) - n_test, fold_stride=1, allow_incomplete_fold=False, verbose=False
     )
     table = pd.DataFrame({"unique_id": 0, "ds": series.index, "y": series.to_numpy()})
-    for name, regressor in {"Ridge": RIDGE, "ELM": ELM}.items():
+    for name, regressor in {"Ridge": RIDGE, "ELM": ELM, "LM": LM}.items():
 
         def mine(regressor=regressor):
             result = backtest(ours(regressor), series, horizon=24, test_size=n_test)
@@ -65,7 +66,7 @@ def backtests():
 
 def single():
     series = fetch_traffic("backbone-5min").asfreq("5min")
-    for name, regressor in {"Ridge": RIDGE, "ELM": ELM}.items():
+    for name, regressor in {"Ridge": RIDGE, "ELM": ELM, "LM": LM}.items():
         peer, model = ForecasterRecursive(regressor, lags=LAGS), ours(regressor).fit(series)
         peer.fit(series)
         compare(

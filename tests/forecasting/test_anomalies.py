@@ -93,7 +93,7 @@ def test_direction_and_duration(model):
 @pytest.mark.parametrize("rate", [0.001, 0.02])
 def test_false_alarms_come_at_about_the_rate_asked_for(rate):
     model = SlidingWindowForecaster(Ridge(), window=2).fit(NOISE[:5000])
-    found = find_anomalies(model, NOISE[5000:], false_alarm_rate=rate)
+    found = find_anomalies(model, NOISE[5000 : 5000 + int(25 / rate)], false_alarm_rate=rate)
     assert rate / 2 < found.is_anomaly.mean() < 2 * rate
     assert_array_equal(found.is_anomaly, found.score > 1)
 

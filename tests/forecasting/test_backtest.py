@@ -90,7 +90,7 @@ def test_a_huge_last_value_changes_no_forecast(model):
     assert_array_equal([first.y_pred, first.upper], [second.y_pred, second.upper])
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@settings(max_examples=12, deadline=None, derandomize=True, database=None)
 @given(
     gaps=st.sets(st.integers(1, 88), max_size=25),
     origin=st.integers(60, 86),

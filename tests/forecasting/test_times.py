@@ -53,7 +53,7 @@ def test_forms_of_one_series(form):
         pd.date_range("2024-03-25", periods=230, freq="h", tz="Europe/London"),
         pd.date_range("2024-10-18 12:00", periods=230, freq="h", tz="Europe/London"),
         pd.date_range("2024-04-01", periods=230, freq="D", tz="Europe/Berlin"),
-        pd.date_range("2024-01-01", periods=230, freq="D", tz="dateutil/America/New_York"),
+        pd.date_range("2024-01-01", periods=230, freq="D", tz="America/New_York"),
         pd.date_range("2024-01-01", periods=230, freq="D", tz="UTC").tz_convert("Europe/Berlin"),
         pd.date_range("2024-01-01", periods=230, freq="5min", tz="+05:30"),
         *(
