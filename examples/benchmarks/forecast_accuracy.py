@@ -86,17 +86,17 @@ def accuracy():
 def mstl():
     """MSTL has to be refitted at each origin, so it is compared on about twenty of them.
 
-    It gets the latest three weeks of five-minute data: all of it would take minutes.
+    backbone-5min is left out: with a season of 2,016 steps, those fits take many minutes.
     """
     from statsforecast.models import MSTL
 
     header("Series", "Origins", "annest", "MSTL, refitted", "Ratio")
-    for name, (step, horizon, seasons) in reversed(SERIES.items()):
+    for name, (step, horizon, seasons) in list(SERIES.items())[1:]:
         series = fetch_traffic(name).asfreq(step)
         stride = len(series) // 60 | 1
         ours = backtest(SlidingWindowForecaster(), series, horizon=horizon, step=stride)
         pasts = [series[:origin].iloc[:-1].interpolate().to_numpy() for origin in ours.origins]
-        theirs = [MSTL(seasons).forecast(past[-3 * 2016 :], horizon)["mean"] for past in pasts]
+        theirs = [MSTL(seasons).forecast(past, horizon)["mean"] for past in pasts]
         errors = [mae(ours.y_true, forecast) for forecast in (ours.y_pred, np.array(theirs))]
         row(name, len(pasts), *errors, errors[0] / errors[1])
 

@@ -42,7 +42,6 @@ NOT_FOR_SERIES = {
     "check_methods_sample_order_invariance": "reordering rows here changes their times",
     "check_methods_subset_invariance": "taking a subset here changes its times",
     "check_fit2d_predict1d": "a 1-D X is a valid column of times",
-    "check_fit1d": "a 1-D X is a valid column of times",
     "check_estimators_empty_data_messages": "an X of times alone, with no other column, is valid",
     "check_n_features_in_after_fitting": "the error speaks of inputs, not features",
     "check_complex_data": "the error is that times must be numbers or dates",
