@@ -24,7 +24,8 @@ METRICS = {"RMSE": "rmse", "R": "pearson_r", "R²": "r2"}
 # The study names one input, and also a window of 150. These are both readings of its two networks.
 NETWORKS = [(150, (60,)), (150, (5, 35)), (1, (60,)), (1, (5, 35))]
 # Small enough for the five-minute series to reach well past ten rows a weight.
-SMALL_NETWORKS = [(6, (3,)), (12, (5,)), (24, (8,))]
+SMALL_NETWORKS = [(6, (3,)), (12, (5,))]
+FEW_SHARES = np.array([0.1, 0.5, 1.0])
 ROWS_PER_WEIGHT = np.array([1, 2, 3, 5, 7, 10, 20, 40])
 
 
@@ -33,7 +34,7 @@ class Study:
 
     def __init__(self, quick, out, n_jobs):
         self.quick, self.out, self.n_jobs = quick, out, n_jobs
-        self.shares = np.array([0.1, 1.0]) if quick else np.linspace(0.1, 1, 10)
+        self.shares = FEW_SHARES if quick else np.linspace(0.1, 1, 10)
 
     def plain(self, hidden):
         """Return the study's network: Levenberg-Marquardt with no penalty, for 1,000 epochs."""
@@ -104,7 +105,7 @@ def print_table(title, header, rows):
 
 def draw(sweeps, series, title, rules=None):
     """Draw a column per sweep as the study does: RMSE above, and R and R² below."""
-    size = (1 + 3 * len(sweeps), 6)
+    size = (max(7, 1 + 3 * len(sweeps)), 6)
     figure, axes = plt.subplots(
         2,
         len(sweeps),
@@ -143,19 +144,20 @@ def ten_sizes(study, key, title, series, networks=NETWORKS):
         name_of(window, hidden): study.sweep(study.plain(hidden), series, window, study.shares)
         for window, hidden in networks
     }
-    sweeps["defaults, window 150"] = study.sweep(study.default(), series, 150, study.shares)
+    sweeps["defaults, window 150"] = study.sweep(study.default(), series, 150, FEW_SHARES)
     rows = []
     for name, sweep in sweeps.items():
         errors, is_good = mean(sweep, "RMSE"), mean(sweep, "R²") >= POOR_FIT
+        shares = sweep.train_sizes / sweep.train_sizes[-1]
         rows.append(
             [
                 name,
-                *errors[[0, len(errors) // 2 - 1, -1]],
+                *(errors[np.abs(shares - share).argmin()] for share in FEW_SHARES),
                 mean(sweep, "RMSE", "train")[-1],
                 mean(sweep, "R")[-1],
                 mean(sweep, "R²")[-1],
-                f"{study.shares[errors.argmin()]:.0%}",
-                f"{study.shares[is_good.argmax()]:.0%}" if is_good.any() else "never",
+                f"{shares[errors.argmin()]:.0%}",
+                f"{shares[is_good.argmax()]:.0%}" if is_good.any() else "never",
             ]
         )
     header = ["Network", "RMSE at 10%", "50%", "100%", "Training RMSE", "R", "R²"]
@@ -184,7 +186,7 @@ def three_rules(study, series):
 
 def rows_per_weight(study, series):
     """Test the advice of 5 to 10 rows a weight, with and without annest's penalty."""
-    figure, axes = plt.subplots(1, 3, figsize=(13, 4), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
     rows = []
     for (window, hidden), ax in zip(SMALL_NETWORKS, axes, strict=True):
         name, rules = name_of(window, hidden), training_size_rules(window, hidden)
@@ -223,7 +225,7 @@ def main():
     chaotic = make_mackey_glass(729, random_state=0)
 
     ten_sizes(study, "backbone", "Backbone, 729 hours", scaled(hourly))
-    ten_sizes(study, "wikipedia", "Wikipedia, 700 days", scaled(daily))
+    ten_sizes(study, "wikipedia", "Wikipedia, 700 days", scaled(daily), NETWORKS[:3])
     ten_sizes(
         study, "mackey-glass", "Mackey-Glass (synthetic), 729 points", scaled(chaotic), NETWORKS[:2]
     )

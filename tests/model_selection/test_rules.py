@@ -16,7 +16,11 @@ def test_the_studys_networks():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
-    "network", [MLPRegressor((4, 3), max_iter=1), LMMLPRegressor((4, 3), n_networks=3, max_iter=1)]
+    "network",
+    [
+        MLPRegressor(hidden_layer_sizes=(4, 3), max_iter=1),
+        LMMLPRegressor((4, 3), n_networks=3, max_iter=1),
+    ],
 )
 def test_a_fitted_network_counts_as_one_member(network):
     X, Y = np.random.default_rng(0).normal(size=(2, 20, 2))
