@@ -33,7 +33,7 @@ class Trainer:
         by_evidence = recipe.settings.penalty is None
         if hidden is None:
             rungs = progress(climb(recipe, seed), total=None, label="Growing", show=self.verbose)
-            pilot = min(rungs, key=lambda rung: rung.score)
+            *_, pilot = rungs
             hidden = pilot.network.layout.sizes[1:-1]
             if by_evidence:
                 members = [recipe.finished(pilot, seed)]

@@ -1,7 +1,9 @@
 """The stopwatch and the table that every benchmark uses."""
 
+import sys
 import time
 import tracemalloc
+import warnings
 from statistics import median
 
 
@@ -42,3 +44,14 @@ def row(*cells):
     """Print a row of a Markdown table, with floats to three significant digits."""
     texts = [f"{float(f'{c:.3g}'):g}" if isinstance(c, float) else str(c) for c in cells]
     print("| " + " | ".join(texts) + " |", flush=True)
+
+
+def run_sections(*sections):
+    """Run the sections named on the command line, or all. `name:a,b` passes arguments to one."""
+    warnings.simplefilter("ignore")  # The peers warn of much: deprecations, convergence.
+    by_name = {section.__name__: section for section in sections}
+    for word in sys.argv[1:] or by_name:
+        name, _, arguments = word.partition(":")
+        if name not in by_name:
+            sys.exit(f"No section {name!r}. Choose from: {', '.join(by_name)}.")
+        by_name[name](*filter(None, arguments.split(",")))

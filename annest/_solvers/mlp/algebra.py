@@ -71,6 +71,7 @@ def averaged(networks: list[Network]) -> Network:
     for group in middle:
         biases = np.concatenate([layer[:, -1] for layer in group])
         layers.append(np.column_stack([block_diag(*(layer[:, :-1] for layer in group)), biases]))
-    biases = sum(layer[:, -1:] for layer in last)
-    layers.append(np.hstack([*(layer[:, :-1] for layer in last), biases]) / len(networks))
+    # Taken about the first, the mean of equal biases is exact, as a constant output must be.
+    biases = last[0][:, -1] + np.mean([layer[:, -1] - last[0][:, -1] for layer in last], axis=0)
+    layers.append(np.column_stack([*(layer[:, :-1] / len(last) for layer in last), biases]))
     return Network(layers, networks[0].activation)

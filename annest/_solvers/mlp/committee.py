@@ -10,7 +10,7 @@ import numpy as np
 
 from annest._checks import check_memory
 from annest._solvers.mlp.algebra import Network
-from annest._solvers.mlp.evidence import Beliefs
+from annest._solvers.mlp.evidence import Beliefs, committee_risk
 from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
@@ -21,7 +21,9 @@ from annest._solvers.scaling import standard_scaling
 # larger one sees, so the first few rungs are tried even if none helps.
 _LADDER = ((1,), (4,), (10,), (8, 6), (14, 10), (24, 14), (36, 20))
 _ALWAYS_TRIED = 4
-_TYPICAL_STEPS = 60
+# A larger network must win by this much log evidence: odds of twenty to one.
+_CLEAR_GAIN = 3.0
+_TYPICAL_STEPS, _PATIENCE = 60, 9
 _FEWEST, _MOST = 3, 8
 # Operations for a table of 1,000 rows and 8 inputs: about a second on one core.
 _BASE_BUDGET = 5e10
@@ -89,22 +91,31 @@ class Recipe:
 
 
 def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
-    """Yield ever larger networks until two in a row are no better, or the next costs too much."""
+    """Train ever larger networks, and after each yield the best so far.
+
+    The climb ends when two in a row are no better, or the next costs too much.
+    """
     if recipe.settings.penalty is not None:  # Without the evidence, larger would always be better.
-        judged = replace(recipe.settings, penalty=None, tol=evidence_tol(recipe.data))
+        judged = replace(
+            recipe.settings, penalty=None, tol=evidence_tol(recipe.data), patience=_PATIENCE
+        )
         recipe = replace(recipe, settings=judged)
     recipe = recipe.sampled()
     data = recipe.data
-    best_score, failures = np.inf, 0
+    best, to_beat, failures = None, np.inf, 0
     for rung, hidden in enumerate(_LADDER):
         layout = recipe.layout(hidden)
         if rung and _TYPICAL_STEPS * _step_work(layout, data) > _budget(data) / 4:
             return
         check_size(layout, data)
         trained = recipe.member(hidden, seed)
-        yield trained
-        failures = 0 if trained.score < best_score else failures + 1
-        best_score = min(best_score, trained.score)
+        failures += 1
+        risk = trained.score
+        if not recipe.settings.validation:
+            risk = committee_risk(risk, trained.beliefs, len(data.X))
+        if best is None or risk < to_beat:
+            best, to_beat, failures = trained, risk * np.exp(-2 * _CLEAR_GAIN / data.Y.size), 0
+        yield best
         if failures >= 2 and rung + 1 >= _ALWAYS_TRIED:
             return
 

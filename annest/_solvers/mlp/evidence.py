@@ -18,15 +18,15 @@ from annest._solvers.mlp.network import Layout
 from annest._types import Floats
 
 # A network that first expects much noise is smoothed flat before it has found any structure.
-_FIRST_NOISE = 0.03
+_FIRST_NOISE = 0.015
 # Without a floor, exact data would end all regularisation.
 _MIN_NOISE = 1e-10
 # The prior variance of an output's bias, which should be free.
 _FREE = 100.0
 # How many imaginary weights of the typical input's size each input has.
 _INPUT_POOLING = 3.0
-_CAP = 1.0
-_GEO = True
+# With more noise than this, output weights are held to their expected size.
+_NOISY = 0.05
 # Kim and Gu (2004) count each degree of freedom 1.4 times, to stop GCV from undersmoothing.
 _GCV_INFLATION = 1.4
 # With this many rows, the evidence and GCV have an equal say in a network's risk.
@@ -80,7 +80,7 @@ def revise(
     n_rows, n_outputs = point.problem.data.Y.shape
     squares = np.bincount(layout.source, point.weights**2)
 
-    variance = _layer_variances(layout, squares, counts)
+    variance = _layer_variances(layout, squares, counts, beliefs.typical_noise)
     inputs, hyperprior = slice(layout.sizes[0]), 0.0
     if layout.sizes[1] > 1:  # With one unit, an input has one weight: too few to judge it by.
         before = beliefs.variance[inputs]
@@ -94,8 +94,22 @@ def revise(
     by_evidence = np.log(misfit) + (log_volume - 2 * hyperprior) / n_residuals
     spare = max(1 - _GCV_INFLATION * used / n_rows, 0.01)
     by_gcv = np.log(point.squared_error / n_rows + _MIN_NOISE).mean() - 2 * np.log(spare)
-    risk = np.exp((_EQUAL_SAY * by_evidence + n_rows * by_gcv) / (_EQUAL_SAY + n_rows))
+    risk = np.exp(by_evidence + _say_of_gcv(n_rows) * (by_gcv - by_evidence))
     return Beliefs(variance, noise, float(counts.sum())), float(risk)
+
+
+def committee_risk(risk: float, beliefs: Beliefs, n_rows: int) -> float:
+    """Return the risk of a committee of networks like one, each from another start.
+
+    Averaging removes the variance that comes from the start, taken to be one of the 2.8 parts
+    that GCV charges for each determined weight.
+    """
+    used = beliefs.n_determined / len(beliefs.noise)
+    return float(risk * np.exp(-_say_of_gcv(n_rows) * used / n_rows))
+
+
+def _say_of_gcv(n_rows: int) -> float:
+    return n_rows / (n_rows + _EQUAL_SAY)
 
 
 def _expected_variance(layout: Layout) -> Floats:
@@ -103,31 +117,34 @@ def _expected_variance(layout: Layout) -> Floats:
     variance = np.ones(layout.source_spans[-1].stop)
     for depth, span in enumerate(layout.source_spans):
         variance[span.start : span.stop - 1] = (4.0 if depth else 1.0) / layout.sizes[depth]
+    if layout.sizes[1:-1] == (1,):  # A lone unit is expected to stay in its straight middle part.
+        variance[layout.source_spans[0]] /= 100
+        variance[layout.source_spans[1]] *= 25
     variance[-1] = _FREE
     return variance
 
 
-def _layer_variances(layout: Layout, squares: Floats, counts: Floats) -> Floats:
+def _layer_variances(layout: Layout, squares: Floats, counts: Floats, noise: float) -> Floats:
     """Return one prior variance for each layer's weights, and one for its biases."""
     expected = _expected_variance(layout)
     variance = np.empty_like(expected)
     for span in layout.source_spans:
         for group in (slice(span.start, span.stop - 1), slice(span.stop - 1, span.stop)):
             variance[group] = (squares[group].sum() + expected[group]) / (counts[group].sum() + 1)
-    # Left free, output weights grow huge and cancel, and the network runs wild between the rows.
-    # A lone unit has nothing to cancel, and needs a large weight to draw a straight line.
+    # Left free, output weights grow huge and cancel, and unless the data are precise the network
+    # runs wild between the rows. A lone unit has nothing to cancel.
     if layout.sizes[-2] > 1:
         output = layout.source_spans[-1]
-        variance[output] = np.minimum(variance[output], _CAP * expected[output])
+        variance[output] = np.minimum(variance[output], max(1.0, _NOISY / noise) * expected[output])
     variance[-1] = _FREE
     return variance
 
 
 def _input_variances(before: Floats, squares: Floats, counts: Floats) -> Floats:
-    """Return a prior variance per input, each drawn toward their geometric mean."""
+    """Return a prior variance per input, each drawn toward their harmonic mean."""
     variance = before
     for _ in range(3):
-        typical = np.exp(np.log(variance).mean()) if _GEO else 1 / np.mean(1 / variance)
+        typical = 1 / np.mean(1 / variance)
         variance = (squares + _INPUT_POOLING * typical) / (counts + _INPUT_POOLING)
     # Their common level is set as for one group, which pooling alone would be slow to reach.
     level = (np.sum(squares / variance) + 1 / variance.sum()) / (counts.sum() + 1)

@@ -1,5 +1,6 @@
 """First weights."""
 
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -24,7 +25,7 @@ def nguyen_widrow(sizes: tuple[int, ...], rng: np.random.Generator, gain: float 
     The output layer starts near zero, so that the first step is nearly a linear fit.
     """
     layers = []
-    for n_inputs, n_units in zip(sizes, sizes[1:-1], strict=False):
+    for n_inputs, n_units in pairwise(sizes[:-1]):
         steepness = gain * 0.7 * n_units ** (1 / n_inputs)
         slopes = rng.standard_normal((n_units, n_inputs))
         # The rule is for inputs on [-1, 1]; standardised, such inputs reach √3.
