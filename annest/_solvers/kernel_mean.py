@@ -69,7 +69,7 @@ def exponents(queries: Floats, keys: Floats, own: Ints | None = None) -> Floats:
 
     ``own`` names a key for each query to leave out; numbers out of range leave none out.
     """
-    tile = queries @ keys
+    tile: Floats = queries @ keys
     if own is not None:
         inside = np.flatnonzero((own >= 0) & (own < keys.shape[1]))
         tile[inside, own[inside]] = -np.inf
@@ -99,7 +99,7 @@ def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None
 
     dtype = np.float32 if n_pairs >= _MANY_PAIRS else np.float64
     squares = np.einsum("ij,ij->i", queries, queries)
-    sums = np.zeros((len(queries), values.shape[1] + 1))
+    sums: Floats = np.zeros((len(queries), values.shape[1] + 1))
     near = squares <= _NEAR**2
     for group, precision in (near, dtype), (~near & (squares <= _FAR**2), np.float64):
         if group.any():

@@ -23,7 +23,7 @@ _BLOCK_ROWS = 2048
 _CENTER_COST = 2.0
 # The search for the best number of centres goes this far past the best so far.
 _PATIENCE = 30
-# Centres added beyond the best number. The penalty can only straighten a fit that has some to spare.
+# Centres added beyond the best number. A penalty can only straighten a fit with some to spare.
 _SPARE = 3
 # A residual of this share of the target's variance is rounding error.
 _EXACT = 1e-10
@@ -56,10 +56,8 @@ def select_centers(
     moments = _moments(units, len(candidates), Z[sample], Y[sample], weight)
     steps = forward_selection(moments.scatter, Y.shape[1])
     if count is None and goal is None:
-        # A row of almost no weight is almost no evidence.
-        n_rows = float(np.minimum(10 * weight, 1).sum())
         total = moments.scatter.diagonal()[-Y.shape[1] :]
-        return candidates[_cross_validated(steps, n_rows, exact=_EXACT * total + 1e-150)]
+        return candidates[_cross_validated(steps, len(sample), exact=_EXACT * total + 1e-150)]
     chosen = []
     for column, residual in islice(steps, count):
         chosen.append(column)
@@ -68,9 +66,7 @@ def select_centers(
     return candidates[chosen]
 
 
-def _cross_validated(
-    steps: Iterator[tuple[int, Floats]], n_rows: float, exact: Floats
-) -> list[int]:
+def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int, exact: Floats) -> list[int]:
     """Return the first columns, as many as give the least generalised cross-validation error."""
     chosen: list[int] = []
     best, lowest = 1, np.inf

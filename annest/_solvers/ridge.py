@@ -114,7 +114,7 @@ def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) ->
         values, vectors = values[values > rounding], vectors[:, values > rounding]
         along = vectors.T @ right
         if alpha is None:
-            energy = along**2 if moments.is_root else along**2 / values[:, None]
+            energy = np.square(along if moments.is_root else along / np.sqrt(values)[:, None])
             alpha, score = _best_penalty(values, energy, total, moments.n_rows, rounding)
         solution = vectors @ (along / (values + alpha)[:, None])
 

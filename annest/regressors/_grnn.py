@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_option, is_auto
 from annest._solvers.bandwidth import WIDEST, choose_bandwidths
-from annest._solvers.distinct import Rows
+from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
 from annest._solvers.scaling import standard_scaling
 from annest._solvers.subsample import spread_rows
@@ -87,7 +87,10 @@ class GRNNRegressor(ScaledRegressor):
         self : GRNNRegressor
             The fitted model.
         """
-        rows = self._training_rows(X, y, sample_weight)
+        rows = distinct_rows(*self._validated(X, y, sample_weight))
+        self._y_range = np.array([rows.Y.min(axis=0), rows.Y.max(axis=0)])
+        self._learn_scaling(rows)
+        self._scale_in_place(rows)
         varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
         # Centring again matters without scaling: the kernel's matrix product cancels otherwise.
         self._origin, spread = standard_scaling(rows.X, rows.weight)
@@ -155,10 +158,10 @@ class GRNNRegressor(ScaledRegressor):
         """
         queries = self._in_bandwidths(self._scaled_queries(X))
         distinct, first = np.unique(self._position, return_index=True)
-        first = first[distinct >= 0]
-        # A row may be stored several times in succession; its first key takes their joint weight.
-        keys = self._keys[:, distinct[distinct >= 0]]
-        keys[-1] += np.log(np.diff(distinct[distinct >= 0], append=self._keys.shape[1]))
+        distinct, first = distinct[distinct >= 0], first[distinct >= 0]
+        # A row of a truth table is stored several times in succession; one key stands for all.
+        keys = self._keys[:, distinct]
+        keys[-1] += np.log(np.diff(distinct, append=len(self._targets)))
         n_rows = min(check_integer("n_rows", n_rows), len(first))
         weights, rows = heaviest_rows(queries, keys, n_rows)
         return weights, first[rows]
@@ -172,6 +175,10 @@ class GRNNRegressor(ScaledRegressor):
         if len(self._unweighted):
             means[self._position < 0] = kernel_means(self._unweighted, self._keys, self._targets)
         return self._in_units(means)
+
+    def __dir__(self) -> list[str]:
+        # A notebook's display reads every listed attribute, and this one can take minutes.
+        return [name for name in object.__dir__(self) if name != "loo_predictions_"]
 
     def _bandwidths(self, rows: Rows, spread: Floats, varying: Ints) -> Floats:
         if not isinstance(self.bandwidth, str):
@@ -229,7 +236,9 @@ class GRNNRegressor(ScaledRegressor):
         return X.clip(-_FARTHEST, _FARTHEST, out=X)
 
     def _in_units(self, means: Floats) -> Floats:
-        return self._unscaled(means * self._unit + self._level)
+        """Undo both scalings, and the rounding that could carry a mean out of range."""
+        Y = (means * self._unit + self._level) * self.y_scale_ + self.y_mean_
+        return self._shaped(Y.clip(*self._y_range))
 
 
 def _importances(spread: Floats) -> Floats:

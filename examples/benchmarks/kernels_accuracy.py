@@ -88,7 +88,9 @@ def pygrnn_general():
 
 
 def pygrnn_effort():
-    beside_pygrnn(effort_tables())
+    # It needs minutes for each set with many columns, so three of those are left out.
+    names = "nasa93", "coc81", "desharnais", "china", "albrecht"
+    beside_pygrnn({name: load_effort_table(name) for name in names})
 
 
 def coverage():

@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 
 from annest import ELMRegressor
+from annest._solvers import random_layer
 
 FUNCTIONS = {
     "tanh": np.tanh,
@@ -118,6 +119,16 @@ def test_float32_sums_are_as_accurate(alpha):
     X, y = friedman(22_000)
     model = ELMRegressor(200, alpha=alpha, weight_scale=1, random_state=0)
     assert error(model.fit(X.astype(np.float32), y)) < 1.01 * error(model.fit(X, y))
+
+
+@pytest.mark.parametrize("activation", ["tanh", "sine"])
+def test_float32_activations_barely_move_the_fit(activation, monkeypatch):
+    X, _ = friedman(5000)
+    y = np.sin(X[:, 0]) * X[:, 1]
+    model = ELMRegressor(300, activation=activation, weight_scale=0.5, random_state=0)
+    exact = model.fit(X, y).predict(X)
+    monkeypatch.setattr(random_layer, "_MANY_UNITS", 0)
+    assert 0 < np.abs(model.fit(X, y).predict(X) - exact).max() < 1e-3 * y.std()
 
 
 @pytest.mark.parametrize(

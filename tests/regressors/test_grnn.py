@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +14,20 @@ from annest import GRNNRegressor
 def test_a_far_query_gets_the_nearest_target():
     model = GRNNRegressor(0.4).fit([[0], [1]], [10, 20])
     assert_allclose(model.predict([[100], [-1e6], [1e300]]), [20, 10, 20])
+
+
+def test_rounding_never_carries_a_prediction_out_of_range():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        X, y = rng.normal(size=(30, 1)), np.maximum(rng.normal(size=30), 0)
+        predicted = GRNNRegressor(0.01).fit(X, y).predict(X)
+        assert 0 <= predicted.min() < predicted.max() <= y.max()
+
+
+def test_showing_a_model_does_not_compute_its_loo_predictions():
+    model = GRNNRegressor().fit(*make_friedman1(20, random_state=0))
+    inspect.getmembers(model)
+    assert "loo_predictions_" not in vars(model)
 
 
 def test_it_equals_matlabs_newgrnn():
