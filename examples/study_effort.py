@@ -7,6 +7,7 @@ small files once.
 """
 
 import argparse
+import warnings
 from functools import partial
 
 import numpy as np
@@ -150,11 +151,14 @@ def report(X, effort, split, *, runs, epochs, n_jobs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one run of 20 epochs")
+    parser.add_argument("--runs", type=int, default=50, help="how many starts each model gets")
+    parser.add_argument("--form", choices=FORMS, help="only this form of the data")
     parser.add_argument("--jobs", type=int, help="how many fits to run at once")
     options = parser.parse_args()
-    runs, epochs = (1, 20) if options.quick else (50, 1000)
-    for form, names in FORMS.items():
-        X, effort = load(names)
+    warnings.filterwarnings("ignore", ".*new category")  # NASA93's organic projects come last.
+    runs, epochs = (1, 20) if options.quick else (options.runs, 1000)
+    for form in [options.form] if options.form else FORMS:
+        X, effort = load(FORMS[form])
         for title, split in SPLITS.items():
             print(f"\n## {form}, {title}\n")
             report(X, effort, split, runs=runs, epochs=epochs, n_jobs=options.jobs)

@@ -152,7 +152,7 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
 
     def _encode(self, sheet: Sheet) -> Floats:
         shape = len(sheet.rows), len(self._sources())
-        check_memory(8 * shape[0] * shape[1], f"{shape[0]:,} x {shape[1]:,} numbers", "Use fewer.")
+        check_memory(8 * shape[0] * shape[1], f"{shape[0]:,} x {shape[1]:,} numbers", "Split X.")
         encoded, start = np.empty(shape, order="F"), 0
         for label, plan in self._used().items():
             encode = _one_hot if plan["role"] == "category" else _quantity
@@ -170,10 +170,10 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
                 continue
             if plan["role"] == "category":
                 values = _category_codes(column, plan)
+            elif "ranks" in plan:
+                values = column.as_words().look_up(plan["ranks"])
             else:
-                values = (
-                    column.as_words().look_up(plan["ranks"]) if "ranks" in plan else column.numbers
-                )
+                values = column.numbers
             marks[label] = column.is_filled & ~((values >= plan["low"]) & (values <= plan["high"]))
         return marks
 
@@ -222,6 +222,7 @@ def _learn(column: Column, role: str) -> _Plan:
         # Zeros call for a shift. The smallest other value keeps it free of units: 1 for counts.
         plan["shift"] = 0.0 if low > 0 or high == 0 else float(values[values > 0].min())
     usual = [float(np.median(values))]
+    # "usual" has an entry for each output: here the median, before any logarithm.
     return plan | {"low": low, "high": high, "usual": usual, "is_constant": low == high}
 
 

@@ -114,7 +114,9 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         self
         """
         check_option("point", self.point, ("median", "mean"))
-        if self.cv is not None or self.point == "mean":
+        if self.cv is None and self.point == "mean":
+            raise ValueError("point='mean' rests on out-of-sample errors, so cv cannot be None.")
+        if self.cv is not None:
             check_integer("cv", self.cv, at_least=2)
         sheet, effort, kept = read_history(X, y)
         codes = None if groups is None else _group_codes(groups, len(kept))[kept]
@@ -233,10 +235,9 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         """Note which columns of `_design` belong to each input."""
         sources = self.encoder_._sources()
         self._n_encoded = len(sources)
+        sources += self._cocomo._sources() if self._cocomo else []
         blocks: dict[Any, list[int]] = {label: [] for label in self.column_roles_}
-        for position, label in enumerate(
-            sources + (self._cocomo._sources() if self._cocomo else [])
-        ):
+        for position, label in enumerate(sources):
             if label is not None:
                 blocks[label].append(position)
         self._blocks = {label: np.array(block, dtype=np.intp) for label, block in blocks.items()}
