@@ -1,6 +1,7 @@
 """A multilayer perceptron trained by Levenberg-Marquardt."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -371,7 +372,7 @@ class LMMLPRegressor(ScaledRegressor):
             for member in members
         ]
         self._members: list[dict[str, Any]] = [
-            vars(network) | {"draws": m.draws, "damping": m.damping, "beliefs": vars(m.beliefs)}
+            vars(network) | {"draws": m.draws, "damping": m.damping, "beliefs": asdict(m.beliefs)}
             for network, m in zip(networks, members, strict=True)
         ]
         self._publish(networks)
@@ -409,4 +410,5 @@ class LMMLPRegressor(ScaledRegressor):
         draws = [member["draws"] for member in self._members]
         scaled = (queries - self.x_mean_) / self.x_scale_
         doubt = np.sqrt(predictive_variance(self._scaled_members(), draws, scaled))
-        return np.hypot(doubt * self.y_scale_, self.noise_std_)
+        std: Floats = np.hypot(doubt * self.y_scale_, self.noise_std_)
+        return std

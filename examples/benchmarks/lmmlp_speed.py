@@ -18,17 +18,17 @@ from annest.datasets import make_traffic
 from annest.forecasting import make_windows
 
 # Rows, inputs, hidden layers, outputs, steps. Networks with more weights than rows reach a loss
-# of zero within a few dozen steps, so they take fewer.
+# of zero within about ten steps, so they take fewer.
 SHAPES = [
-    (93, 17, (8,), 1, 20),
-    (397, 150, (60,), 1, 10),
+    (93, 17, (8,), 1, 10),
+    (397, 150, (60,), 1, 6),
     (1_000, 8, (10,), 1, 50),
     (10_000, 8, (20,), 1, 30),
     (20_000, 20, (30,), 1, 15),
     (5_000, 8, (12, 12), 1, 30),
     (5_000, 8, (20,), 3, 30),
 ]
-SEEDS = range(3)
+SEEDS = range(5)
 
 
 def synthetic(n_rows, n_inputs, n_outputs=1):
@@ -53,13 +53,20 @@ def plain_lm(hidden, steps, seed=0, activation="tanh"):
 
 
 def ours(X, Y, hidden, steps, seed):
-    """Return seconds per step, counting the whole of fit, and the final mean squared error."""
-    seconds, model = timed(lambda: plain_lm(hidden, steps, seed).fit(X, Y), budget=0.3)
-    return seconds / model.n_iter_, np.mean((model.predict(X).reshape(Y.shape) - Y) ** 2)
+    """Return seconds per step, the final mean squared error, and the seconds of a one-step fit.
+
+    A step's time is that of a whole fit less that of the one-step fit, which holds the set-up.
+    """
+    (first, _), (whole, model) = (
+        timed(partial(plain_lm(hidden, n, seed).fit, X, Y), repeats=15, budget=0.2)
+        for n in (1, steps)
+    )
+    loss = np.mean((model.predict(X).reshape(Y.shape) - Y) ** 2)
+    return (whole - first) / (model.n_iter_ - 1), loss, first
 
 
 def peer(X, Y, hidden, steps, seed):
-    """The same for the peer in float32 with Cholesky, counting only its training steps."""
+    """Return seconds per step and the final mean squared error, in float32 with Cholesky."""
     import torch
     import torch_levenberg_marquardt as tlm
 
@@ -89,16 +96,34 @@ def peer(X, Y, hidden, steps, seed):
 
 
 def steps():
-    header("rows x inputs", "network", "steps", "ms", "peer ms", "ratio", "MSE", "peer MSE")
+    header(
+        "rows x inputs",
+        "network",
+        "steps",
+        "ms",
+        "peer ms",
+        "ratio",
+        "MSE",
+        "peer MSE",
+        "set-up ms",
+    )
     for n_rows, n_inputs, hidden, n_outputs, n_steps in SHAPES:
         X, Y = synthetic(n_rows, n_inputs, n_outputs)
-        (seconds, loss), (peer_seconds, peer_loss) = (
+        (seconds, loss, first), (peer_seconds, peer_loss) = (
             np.median([side(X, Y, hidden, n_steps, seed) for seed in SEEDS], axis=0)
             for side in (ours, peer)
         )
         network = "-".join(map(str, [*hidden, n_outputs]))
         times = seconds * 1e3, peer_seconds * 1e3, peer_seconds / seconds
-        row(f"{n_rows:,} x {n_inputs}", network, n_steps, *times, loss, peer_loss)
+        row(
+            f"{n_rows:,} x {n_inputs}",
+            network,
+            n_steps,
+            *times,
+            loss,
+            peer_loss,
+            (first - seconds) * 1e3,
+        )
 
 
 def lbfgs():
@@ -106,7 +131,7 @@ def lbfgs():
     for name in TABLES:
         X, y = map(scale, load_table(name))
         runs = []
-        for seed in SEEDS:
+        for seed in SEEDS[:3]:
             mlp = MLPRegressor(
                 hidden_layer_sizes=(20,), activation="tanh", solver="lbfgs", alpha=0, tol=0
             ).set_params(max_iter=1000, random_state=seed)

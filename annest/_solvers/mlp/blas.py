@@ -28,17 +28,17 @@ def product(a: Floats, b: Floats, out: Floats | None = None) -> Floats:
     return result.T
 
 
-def gram(a: Floats) -> Floats:
-    """Return the lower triangle of ``a @ a.T``, at half the cost of the full product."""
-    flip = a.flags.c_contiguous
-    result: Floats = _SYRK[a.itemsize](1.0, a.T if flip else a, trans=flip, lower=1)
+def gram(a: Floats, factor: float = 1.0, add_to: Floats | None = None) -> Floats:
+    """Return the lower triangle of ``factor * a @ a.T``, at half the cost of the full product."""
+    flip, keep = a.flags.c_contiguous, float(add_to is not None)
+    result: Floats = _SYRK[a.itemsize](factor, a.T if flip else a, keep, add_to, flip, True, True)
     return result
 
 
 def cholesky(matrix: Floats, diagonal: Floats | float) -> Floats | None:
     """Factorise ``matrix + diag(diagonal)``; None if rounding has left it indefinite."""
     total = matrix.copy(order="F")
-    total.T.reshape(-1)[:: len(total) + 1] += diagonal
+    total.ravel("F")[:: len(total) + 1] += diagonal
     factor, failed = _POTRF[total.itemsize](total, lower=1, overwrite_a=1)
     return None if failed else factor
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annest._solvers.mlp.problem import Point
+from annest._solvers.mlp.problem import BLOCK_ROWS, Point
 from annest._solvers.mlp.rows_form import RowsForm
 from annest._solvers.mlp.weights_form import WeightsForm
 from annest._types import Floats
@@ -13,6 +13,11 @@ NormalEquations = WeightsForm | RowsForm
 
 # Damping that reached zero could never be raised again. MATLAB has the same floor.
 _MIN_DAMPING = 1e-20
+# The first sample for the curvature. It grows after each step that gains less than a share _SLOW.
+_ROWS_PER_WEIGHT = 5
+_SLOW, _GROWTH = 0.002, 1.25
+# The mean squared error at which float32's own rounding begins to show.
+_FLOAT32_FLOOR = 1e-11
 
 
 @dataclass(frozen=True)
@@ -25,32 +30,40 @@ class Damping:
     ceiling: float
 
 
-@dataclass
 class Descent:
-    """A network on its way down Σ output_weight · squared error + Σ penalty · weight²."""
+    """A network on its way down Σ output_weight · squared error + Σ penalty · weight².
 
-    point: Point
-    penalty: Floats
-    output_weight: Floats
-    damping: float
+    On many rows it starts with cheap steps: in float32, and with the curvature taken from a sample
+    of the rows. Each shortcut is given up as soon as it holds the descent back, so the last steps
+    are exact. Every step is judged on all rows.
+    """
+
+    def __init__(self, point: Point, penalty: Floats | None, damping: float) -> None:
+        self.point, self.penalty, self.damping = point, penalty, damping
+        layout = point.problem.layout
+        self.output_weight: Floats = np.ones(layout.sizes[-1])
+        self._n_blocks = np.ceil(_ROWS_PER_WEIGHT * layout.n_weights / BLOCK_ROWS)
+        self._turn = 0
 
     def objective(self, point: Point) -> float:
         """Return what is minimised."""
-        decay = self.penalty[point.problem.layout.source] * point.weights
-        return float(
-            self.output_weight @ point.squared_error + np.add.reduce(decay * point.weights)
-        )
+        total = self.output_weight.dot(point.squared_error)
+        if self.penalty is not None:
+            decay = self.penalty[point.problem.layout.source] * point.weights
+            total += np.add.reduce(decay * point.weights)
+        return float(total)
 
     def linearise(self) -> NormalEquations:
         """Return the normal equations at the current point, in whichever form is smaller."""
-        form = RowsForm if self.point.problem.is_wide else WeightsForm
-        return form(self.point, self.output_weight)
+        if self.point.problem.is_wide:
+            return RowsForm(self.point, self.output_weight)
+        self._turn += 1
+        return WeightsForm(self.point, self.output_weight, self._n_blocks, self._turn)
 
     def step(self, equations: NormalEquations, rule: Damping) -> float | None:
         """Raise the damping until a step lowers the objective, take it, and return the objective.
 
-        Returns None if the damping passes its ceiling first. When float32 fails to factorise the
-        equations or to find a step, float64 is tried before that counts as a failure.
+        Returns None if the damping passes its ceiling first.
         """
         before, damping = self.objective(self.point), self.damping
         while damping <= rule.ceiling:
@@ -59,7 +72,11 @@ class Descent:
                 trial = Point(self.point.problem, self.point.weights + change)
                 after = self.objective(trial)
                 if after < before:
+                    if not equations.is_exact and after > (1 - _SLOW) * before:
+                        self._n_blocks *= _GROWTH
                     self.point, self.damping = trial, max(damping * rule.decrease, _MIN_DAMPING)
+                    if after < _FLOAT32_FLOOR * trial.problem.data.Y.size:
+                        self.refine()
                     return after
             elif self.refine():
                 return self.step(self.linearise(), rule)
@@ -67,9 +84,10 @@ class Descent:
         return self.step(self.linearise(), rule) if self.refine() else None
 
     def refine(self) -> bool:
-        """Go over to float64 for good, and tell whether that is a change."""
+        """Go over to float64 and all rows for good, and tell whether that is a change."""
         problem = self.point.problem
         if problem.dtype is np.float64:
             return False
         self.point = Point(replace(problem, dtype=np.float64), self.point.weights)
+        self._n_blocks = np.inf
         return True

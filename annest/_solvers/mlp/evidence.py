@@ -10,6 +10,7 @@ are in units of the variance of y.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,10 +47,15 @@ class Beliefs:
         """Return what is believed before any data."""
         return cls(_expected_variance(layout), np.full(layout.sizes[-1], _FIRST_NOISE))
 
-    @property
+    @cached_property
     def typical_noise(self) -> float:
         """The noise of an output whose weight is one."""
         return float(np.exp(np.log(self._bounded_noise).mean()))
+
+    @property
+    def penalty(self) -> Floats:
+        """The penalty on each source's weights."""
+        return self.typical_noise / self.variance
 
     @property
     def _bounded_noise(self) -> Floats:
@@ -59,8 +65,8 @@ class Beliefs:
 
     def impose(self, descent: Descent) -> None:
         """Make the descent's objective the negative log posterior, up to a factor."""
-        noise = self.typical_noise
-        descent.penalty, descent.output_weight = noise / self.variance, noise / self._bounded_noise
+        descent.penalty = self.penalty
+        descent.output_weight = self.typical_noise / self._bounded_noise
 
 
 def revise(
@@ -72,7 +78,7 @@ def revise(
     the evidence, which is steady on few rows but charges too much for weights when rows are many,
     with generalised cross-validation, which is the other way round.
     """
-    found = equations.determined(descent.penalty)
+    found = equations.determined(beliefs.penalty)
     if found is None:
         return None
     counts, log_volume = np.maximum(found[0], 0.0), found[1]

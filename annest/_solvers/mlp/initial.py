@@ -19,7 +19,7 @@ def uniform(layout: Layout, rng: np.random.Generator) -> Network:
     return Network([rng.uniform(-0.5, 0.5, shape) for shape in layout.shapes], layout.activation)
 
 
-def nguyen_widrow(sizes: tuple[int, ...], rng: np.random.Generator, gain: float = 0.7) -> Network:
+def nguyen_widrow(sizes: tuple[int, ...], rng: np.random.Generator, gain: float = 0.5) -> Network:
     """Spread the active regions of tanh units over standardised inputs (Nguyen and Widrow, 1990).
 
     The output layer starts near zero, so that the first step is nearly a linear fit.

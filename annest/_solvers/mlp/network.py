@@ -124,6 +124,17 @@ class Jacobian:
                 below = np.ascontiguousarray(layers[depth - 1][:, :-1].T)
                 back = np.array([product(below, output) for output in back])
 
+    def transposed(self, output: int) -> Floats:
+        """Return one output's Jᵀ: a row per hidden weight, then per weight of its own unit."""
+        *lower, top = self.signals
+        backs = [back[output, :, None] for back in self.sensitivities]
+        pairs = [*zip(backs, lower, strict=True), (self.scale[output, None, None], top)]
+        sizes = [len(back) * len(signal) for back, signal in pairs]
+        matrix = np.empty((sum(sizes), top.shape[1]), top.dtype)
+        for (back, signal), span in zip(pairs, _spans(sizes), strict=True):
+            np.multiply(back, signal, out=matrix[span].reshape(len(back), *signal.shape))
+        return matrix
+
     def push(self, change: list[Floats]) -> Floats:
         """Return J v: how the outputs move with a ``change`` in each layer."""
         moved = product(change[-1], self.signals[-1]) * self.scale
@@ -133,7 +144,10 @@ class Jacobian:
 
     def pull(self, residual: Floats) -> Floats:
         """Return Jᵀ r, as flat weights, for a ``residual`` of shape (n_outputs, n_rows)."""
-        errors = [np.einsum("our,or->ur", back, residual) for back in self.sensitivities]
+        errors = [
+            back[0] * residual if len(back) == 1 else np.einsum("our,or->ur", back, residual)
+            for back in self.sensitivities
+        ]
         errors.append(residual * self.scale)
         return np.concatenate(
             [product(e, signal.T) for e, signal in zip(errors, self.signals, strict=True)],

@@ -13,23 +13,28 @@ from annest._solvers.mlp.evidence import Beliefs
 from annest._solvers.mlp.network import Jacobian, forward, with_ones
 from annest._types import Floats
 
-_N_DRAWS = 12
+_N_DRAWS = 8
 
 
 def posterior(
-    equations: NormalEquations, penalty: Floats, beliefs: Beliefs | None, rng: np.random.Generator
+    equations: NormalEquations,
+    penalty: Floats | None,
+    beliefs: Beliefs | None,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Beliefs]:
     """Return random changes of the weights, one to a row, and the beliefs behind them.
 
     A network that was trained without beliefs gets a prior as wide as its own weights.
     """
     if beliefs is not None:
-        return _draws(equations, penalty, rng)[0] * np.sqrt(beliefs.typical_noise), beliefs
+        return _draws(equations, beliefs.penalty, rng)[0] * np.sqrt(beliefs.typical_noise), beliefs
     point, layout = equations.point, equations.layout
     n_rows, n_outputs = point.problem.data.Y.shape
-    variance = np.full(len(penalty), np.mean(point.weights**2) + 1e-6)
+    variance = np.full(layout.source_spans[-1].stop, np.mean(point.weights**2) + 1e-6)
     assumed_noise = point.squared_error.mean() / n_rows + 1e-6
-    draws, penalty = _draws(equations, np.maximum(penalty, assumed_noise / variance), rng)
+    implied = assumed_noise / variance
+    penalty = implied if penalty is None else np.maximum(penalty, implied)
+    draws, penalty = _draws(equations, penalty, rng)
     # Each weight that the data leave undetermined adds one to the penalty of a draw, on average.
     undetermined = np.einsum("dw,dw,w->", draws, draws, penalty[layout.source]) / _N_DRAWS
     n_determined = float(np.clip(layout.n_weights - undetermined, 0, n_rows * n_outputs))

@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from annest._solvers.blocks import row_blocks
 from annest._solvers.mlp.blas import product
 from annest._solvers.mlp.network import Jacobian, Layout, forward, with_ones
 from annest._types import Bools, Floats
 
-# Rows per block are chosen so that a block of the Jacobian would hold this many numbers.
-_BLOCK_SIZE = 2**19
+# Enough rows to hide Python's overhead, and few enough for a block's arrays to stay in cache.
+BLOCK_ROWS = 1600
 # The most numbers that a forward pass may keep for the Jacobian; past it they are computed again.
 _KEPT_SIZE = 2**22
-# Up to this many residuals, training is in float64 throughout. Larger problems start in float32.
-_SMALL = 500
+# Up to this many residuals and weights, training is in float64 throughout, and keeps its
+# invariances to rounding. Larger problems start in float32.
+_FEW_RESIDUALS, _FEW_WEIGHTS = 500, 2500
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Data:
 
     def problem(self, layout: Layout) -> "Problem":
         """Return the problem of fitting these rows with a network of some layout."""
-        return Problem(self, layout, np.float64 if self.Y.size <= _SMALL else np.float32)
+        small = self.Y.size <= _FEW_RESIDUALS and layout.n_weights <= _FEW_WEIGHTS
+        return Problem(self, layout, np.float64 if small else np.float32)
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,12 @@ class Problem:
 
     @cached_property
     def blocks(self) -> list[tuple[Floats, Floats, Floats]]:
-        """Inputs, targets and root weights, with a column per row; one block if it is wide."""
-        cuts = [slice(None)]
-        if not self.is_wide:
-            # The floor on the rows of a block keeps large networks' products efficient.
-            cuts = row_blocks(len(self.data.X), min(self.layout.n_weights, 512), _BLOCK_SIZE)
+        """Inputs, targets and root weights, with a column per row; one block if it is wide.
+
+        Rows are dealt out like cards, so that each block is an even sample of them all.
+        """
+        n_blocks = 1 if self.is_wide else max(len(self.data.X) // BLOCK_ROWS, 1)
+        cuts = [slice(first, None, n_blocks) for first in range(n_blocks)]
         return [
             (
                 with_ones(self.data.X[rows], self.dtype),
@@ -99,7 +101,7 @@ class Point:
 
     def linearised(self, output_weight: Floats) -> Iterator[tuple[Jacobian, Floats]]:
         """Yield the weighted Jacobian and residuals of each block."""
-        root = np.sqrt(output_weight, dtype=self.problem.dtype)[:, None]
+        root: Floats = np.sqrt(output_weight, dtype=self.problem.dtype)[:, None]
         activation = self.problem.layout.activation
         for signals, residual, root_weight in self._passes or self._forward():
             yield Jacobian(self._layers, activation, signals, root * root_weight), root * residual

@@ -5,8 +5,6 @@ With M = Λ + μI, the step (JᵀJ + M)⁻¹(Jᵀr - Λw) equals M⁻¹Jᵀa - s
 and A its signals, so J is never built.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from annest._solvers.mlp.blas import cholesky, gram, invert, product, solve
@@ -18,16 +16,19 @@ class RowsForm:
     """The factors of JJᵀ at a point."""
 
     def __init__(self, point: Point, output_weight: Floats) -> None:
-        self.point, self.layout = point, point.problem.layout
+        self.point, self.layout, self.is_exact = point, point.problem.layout, True
+        self._plain_kernel: Floats | None = None
         ((self.jacobian, self.residual),) = point.linearised(output_weight)
         self._unit_grams = [
             gram(back.transpose(1, 0, 2).reshape(back.shape[1], -1).T)
             for back in self.jacobian.sensitivities
         ]
 
-    def step(self, penalty: Floats, damping: float) -> Floats | None:
+    def step(self, penalty: Floats | None, damping: float) -> Floats | None:
         """Solve (JᵀJ + Λ + μI) δ = Jᵀr - Λw; None if the matrix cannot be factorised."""
-        if not penalty.any():
+        if penalty is None:
+            if self._plain_kernel is None:  # Without a penalty, JJᵀ serves every damping.
+                self._plain_kernel = self._kernel(None)
             factor = cholesky(self._plain_kernel, damping)
             return None if factor is None else self._pull(factor, self.residual)
         variance = 1 / (penalty + damping)
@@ -71,11 +72,6 @@ class RowsForm:
         for draw, noise in zip(draws, noises, strict=True):
             draw -= variance * self._pull(factor, self._push(draw) + noise)
         return draws
-
-    @cached_property
-    def _plain_kernel(self) -> Floats:
-        """JJᵀ, which serves every damping when there is no penalty."""
-        return self._kernel(None)
 
     def _kernel(self, variance: Floats | None) -> Floats:
         """Return the lower triangle of J diag(variance) Jᵀ, for a variance per source."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from annest._solvers.blocks import keep_freed_memory
 from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.descent import Damping, Descent, NormalEquations
 from annest._solvers.mlp.evidence import Beliefs, revise
@@ -70,10 +71,12 @@ def train(
     if by_evidence:
         start = start.using("tanh")  # The priors are for units that are centred on zero.
     layout = start.layout
-    penalty = np.full(layout.source_spans[-1].stop, settings.penalty or 0.0)
-    penalty[[span.stop - 1 for span in layout.source_spans]] = 0.0
-    point = Point(data.problem(layout), start.weights)
-    descent = Descent(point, penalty, np.ones(layout.sizes[-1]), settings.damping.start)
+    penalty = None
+    if settings.penalty:
+        penalty = np.full(layout.source_spans[-1].stop, settings.penalty)
+        penalty[[span.stop - 1 for span in layout.source_spans]] = 0.0  # Biases are free.
+    keep_freed_memory()
+    descent = Descent(Point(data.problem(layout), start.weights), penalty, settings.damping.start)
     next_revision = _FIRST_REVISION if beliefs is None else 1
     beliefs = (beliefs or Beliefs.initial(layout)) if by_evidence else None
     if beliefs:

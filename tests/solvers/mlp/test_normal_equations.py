@@ -9,7 +9,7 @@ from annest._solvers.mlp import problem as problem_module
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data, Point, Problem
 from annest._solvers.mlp.rows_form import RowsForm
-from annest._solvers.mlp.weights_form import WeightsForm, _pairs_pay
+from annest._solvers.mlp.weights_form import WeightsForm
 
 SIZES = [(1, 1, 1), (3, 4, 1), (3, 4, 2), (2, 3, 4, 2, 3), (9, 12, 1), (8, 11, 10, 2)]
 
@@ -47,30 +47,36 @@ class Textbook:
         return form(Point(problem, self.weights), self.output_weight)
 
 
-def test_the_sizes_reach_both_ways_of_forming_a_layer():
-    assert {_pairs_pay(sizes[-1], sizes[1], sizes[0] + 1) for sizes in SIZES} == {True, False}
-
-
 @pytest.mark.parametrize("form", [WeightsForm, RowsForm])
 @pytest.mark.parametrize("activation", ["tanh", "logistic"])
 @pytest.mark.parametrize("sizes", SIZES)
 def test_step(form, activation, sizes):
     slow = Textbook(sizes, activation)
-    for penalty in (slow.penalty, 0 * slow.penalty):
-        expected = slow.step(penalty, 0.3)
+    for penalty in (slow.penalty, None):
+        expected = slow.step(0 * slow.penalty if penalty is None else penalty, 0.3)
         assert_allclose(slow.fast(form).step(penalty, 0.3), expected, atol=1e-7)
         assert_allclose(slow.fast(form, np.float32).step(penalty, 0.3), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("sizes", SIZES)
 def test_blocks_add_up_and_may_be_recomputed(sizes, monkeypatch):
-    monkeypatch.setattr(problem_module, "_BLOCK_SIZE", 600)
+    monkeypatch.setattr(problem_module, "BLOCK_ROWS", 50)
     monkeypatch.setattr(problem_module, "_KEPT_SIZE", 0)
     slow = Textbook(sizes, n_rows=301)
     fast = slow.fast(WeightsForm)
     assert len(fast.point.problem.blocks) > 1
     assert_allclose(fast.step(slow.penalty, 0.3), slow.step(slow.penalty, 0.3), atol=1e-7)
     assert_allclose(fast.point.squared_error @ slow.output_weight, slow.residual @ slow.residual)
+
+
+def test_sampled_curvature_averages_to_the_whole_over_the_turns(monkeypatch):
+    monkeypatch.setattr(problem_module, "BLOCK_ROWS", 50)
+    slow = Textbook((3, 4, 2), n_rows=301)
+    whole = slow.fast(WeightsForm)
+    parts = [WeightsForm(whole.point, slow.output_weight, 2, turn) for turn in range(3)]
+    assert not np.allclose(parts[0].curvature, whole.curvature)
+    assert_allclose(np.mean([part.curvature for part in parts], axis=0), whole.curvature)
+    assert_allclose(parts[0].gradient, whole.gradient)
 
 
 @pytest.mark.parametrize("form", [WeightsForm, RowsForm])
