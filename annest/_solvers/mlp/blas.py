@@ -3,7 +3,7 @@
 numpy and scipy each bring a pool of threads that spin after a call, and a loop that alternates
 between them runs several times slower. Training needs LAPACK routines that only scipy exposes, so
 its products go through scipy too. Symmetric matrices are Fortran-ordered and hold their lower
-triangle only.
+triangle, with zeros above it.
 """
 
 import numpy as np
@@ -39,7 +39,7 @@ def cholesky(matrix: Floats, diagonal: Floats | float) -> Floats | None:
     """Factorise ``matrix + diag(diagonal)``; None if rounding has left it indefinite."""
     total = matrix.copy(order="F")
     total.ravel("F")[:: len(total) + 1] += diagonal
-    factor, failed = _POTRF[total.itemsize](total, lower=1, overwrite_a=1)
+    factor, failed = _POTRF[total.itemsize](total, lower=1, clean=0, overwrite_a=1)
     return None if failed else factor
 
 

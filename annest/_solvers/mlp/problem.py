@@ -90,9 +90,8 @@ class Point:
         passes = self._forward()
         keep = len(problem.data.X) * sum(problem.layout.sizes[1:]) <= _KEPT_SIZE
         self._passes = list(passes) if keep else None
-        self.squared_error: Floats = np.zeros(problem.data.Y.shape[1])
-        for _, residual, _ in self._passes or passes:
-            self.squared_error += np.add.reduce(residual * residual, axis=1, dtype=np.float64)
+        sums = [np.add.reduce(r * r, 1, np.float64) for _, r, _ in self._passes or passes]
+        self.squared_error: Floats = sum(sums[1:], sums[0])
 
     def _forward(self) -> Iterator[tuple[list[Floats], Floats, Floats]]:
         for inputs, targets, root_weight in self.problem.blocks:

@@ -1,0 +1,56 @@
+site_name: annest
+theme:
+  name: material
+  font: false
+  palette: { primary: blue grey }
+  features: [navigation.sections, content.code.copy]
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences, tables]
+validation: { omitted_files: warn, anchors: warn }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            heading_level: 3
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            docstring_section_style: list
+            filters: ["!^_", "!_$"]
+nav:
+  - Getting started: index.md
+  - Which model?: choosing.md
+  - Regressors:
+      - LM network: lmmlp.md
+      - GRNN: grnn.md
+      - RBF network: rbf-network.md
+      - ELM: elm.md
+      - Swarm-tuned SVR: psosvr.md
+      - Leaving MATLAB: matlab.md
+  - Effort:
+      - Estimating: effort.md
+      - Comparing models: comparing.md
+  - Forecasting:
+      - Forecasts: forecasting.md
+      - Backtests and anomalies: backtesting.md
+      - Method: forecasting-method.md
+  - Tools:
+      - Metrics: metrics.md
+      - Training-size sweeps: sweeps.md
+      - Data sets: datasets.md
+      - Cores and clusters: scaling.md
+      - Saving models: saving.md
+  - Evidence:
+      - Benchmarks: benchmarks.md
+      - The effort study: study-effort.md
+      - The training-size study: study-training-size.md
+  - Reference:
+      - API: api.md
+      - Limits: limits.md
+      - Architecture: architecture.md
+      - Changelog: changelog.md
