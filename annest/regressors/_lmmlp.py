@@ -12,7 +12,7 @@ from annest._checks import check_integer, check_number, check_option, is_auto
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import Rows
 from annest._solvers.mlp.algebra import Network, averaged
-from annest._solvers.mlp.committee import Recipe, evidence_tol
+from annest._solvers.mlp.committee import Recipe, evidence_tol, shares
 from annest._solvers.mlp.descent import Damping
 from annest._solvers.mlp.evidence import Beliefs
 from annest._solvers.mlp.network import activate
@@ -93,6 +93,8 @@ class LMMLPRegressor(ScaledRegressor):
         The hidden layers of one member.
     n_networks_ : int
         The number of members.
+    network_shares_ : ndarray of shape (n_networks,)
+        Their weights in the average: equal, unless ``alpha="auto"`` finds that some fit worse.
     n_weights_ : int
         The weights and biases of one member.
     n_effective_weights_ : float
@@ -292,7 +294,7 @@ class LMMLPRegressor(ScaledRegressor):
         model.x_mean_, model.x_scale_ = np.zeros(n_inputs), np.ones(n_inputs)
         model.y_mean_, model.y_scale_ = np.zeros(n_outputs), np.ones(n_outputs)
         model._members = [vars(network)]
-        model._publish([network])
+        model._publish([network], np.ones(1))
         return model
 
     def _split(
@@ -375,23 +377,23 @@ class LMMLPRegressor(ScaledRegressor):
             vars(network) | {"draws": m.draws, "damping": m.damping, "beliefs": asdict(m.beliefs)}
             for network, m in zip(networks, members, strict=True)
         ]
-        self._publish(networks)
+        self._publish(networks, shares(members, by_risk=is_auto(self.alpha)))
         best = min(members, key=lambda member: member.score)
         self.loss_curve_, self.validation_loss_curve_ = best.losses, best.validation_losses
         self.n_iter_, self.stop_reason_ = len(best.losses), best.stop_reason
         self.n_effective_weights_ = best.beliefs.n_determined
         self.alpha_ = best.balancing_penalty if is_auto(self.alpha) else float(self.alpha)
-        noise = np.mean([member.beliefs.noise for member in members], axis=0)
+        noise = self.network_shares_ @ [member.beliefs.noise for member in members]
         self.noise_std_ = np.sqrt(noise) * self.y_scale_
 
-    def _publish(self, networks: list[Network]) -> None:
-        merged = averaged(networks).using(self.activation)
+    def _publish(self, networks: list[Network], network_shares: Floats) -> None:
+        merged = averaged(networks, network_shares).using(self.activation)
         self._activation = self.activation  # A later set_params must not change the predictions.
         self.coefs_ = [layer[:, :-1].T.copy() for layer in merged.layers]
         self.intercepts_ = [layer[:, -1].copy() for layer in merged.layers]
         layout = networks[0].layout
         self.hidden_layer_sizes_, self.n_weights_ = layout.sizes[1:-1], layout.n_weights
-        self.n_networks_ = len(networks)
+        self.n_networks_, self.network_shares_ = len(networks), network_shares
 
     def _scaled_members(self) -> list[Network]:
         return [
@@ -409,6 +411,6 @@ class LMMLPRegressor(ScaledRegressor):
             )
         draws = [member["draws"] for member in self._members]
         scaled = (queries - self.x_mean_) / self.x_scale_
-        doubt = np.sqrt(predictive_variance(self._scaled_members(), draws, scaled))
-        std: Floats = np.hypot(doubt * self.y_scale_, self.noise_std_)
+        variance = predictive_variance(self._scaled_members(), draws, self.network_shares_, scaled)
+        std: Floats = np.hypot(np.sqrt(variance) * self.y_scale_, self.noise_std_)
         return std

@@ -62,8 +62,8 @@ def _reading(layer: Floats, mean: Floats | float, scale: Floats | float) -> Floa
     return np.column_stack([slopes, layer[:, -1] - (slopes * mean).sum(axis=1)])
 
 
-def averaged(networks: list[Network]) -> Network:
-    """Return one network, with the members side by side, that gives the mean of their outputs."""
+def averaged(networks: list[Network], shares: Floats) -> Network:
+    """Return one network, with the members side by side, that gives their weighted mean."""
     if len(networks) == 1:
         return networks[0]
     first, *middle, last = zip(*(network.layers for network in networks), strict=True)
@@ -72,6 +72,7 @@ def averaged(networks: list[Network]) -> Network:
         biases = np.concatenate([layer[:, -1] for layer in group])
         layers.append(np.column_stack([block_diag(*(layer[:, :-1] for layer in group)), biases]))
     # Taken about the first, the mean of equal biases is exact, as a constant output must be.
-    biases = last[0][:, -1] + np.mean([layer[:, -1] - last[0][:, -1] for layer in last], axis=0)
-    layers.append(np.column_stack([*(layer[:, :-1] / len(last) for layer in last), biases]))
+    biases = last[0][:, -1] + shares @ [layer[:, -1] - last[0][:, -1] for layer in last]
+    slopes = [share * layer[:, :-1] for share, layer in zip(shares, last, strict=True)]
+    layers.append(np.column_stack([*slopes, biases]))
     return Network(layers, networks[0].activation)

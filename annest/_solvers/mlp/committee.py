@@ -16,6 +16,7 @@ from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings, Trained, train
 from annest._solvers.scaling import standard_scaling
+from annest._types import Floats
 
 # Hidden layers, from almost linear upward. Small networks can all miss a pattern that only a
 # larger one sees, so the first few rungs are tried even if none helps.
@@ -129,6 +130,18 @@ def affordable(first: Trained, data: Data) -> int:
     """Return how many members like the first a committee can afford."""
     share = _budget(data) / (max(len(first.losses), 1) * _step_work(first.network.layout, data))
     return 1 if share < 1 else int(np.clip(share, _FEWEST, _MOST))
+
+
+def shares(members: list[Trained], by_risk: bool) -> Floats:
+    """Return each member's share of the answer.
+
+    By risk, the better members count equally, and one that got stuck hardly at all. A training
+    loss says nothing of new rows, so without a risk the shares are equal.
+    """
+    scores = np.array([member.score if by_risk else 1.0 for member in members]).clip(1e-30, 1e30)
+    usual = min(np.median(scores), 2 * scores.min())
+    merit: Floats = np.minimum(usual / scores, 1.0) ** 2
+    return merit / float(merit.sum())
 
 
 def check_size(layout: Layout, data: Data) -> None:

@@ -19,9 +19,12 @@ from annest._solvers.mlp.network import Layout
 from annest._types import Floats
 
 # A network that first expects much noise is smoothed flat before it has found any structure.
-_FIRST_NOISE = 0.015
+# The more rows per input, the less it can overfit meanwhile, and the lower it may start.
+_FIRST_NOISE, _FEW_ROWS_PER_INPUT = 0.015, 25
 # Without a floor, exact data would end all regularisation.
 _MIN_NOISE = 1e-10
+# Errors far below a thousandth of y's spread are not worth more steps or a larger network.
+_NEGLIGIBLE = 1e-6
 # The prior variance of an output's bias, which should be free.
 _FREE = 100.0
 # How many imaginary weights of the typical input's size each input has.
@@ -43,9 +46,10 @@ class Beliefs:
     n_determined: float = 0.0
 
     @classmethod
-    def initial(cls, layout: Layout) -> "Beliefs":
+    def initial(cls, layout: Layout, n_rows: int) -> "Beliefs":
         """Return what is believed before any data."""
-        return cls(_expected_variance(layout), np.full(layout.sizes[-1], _FIRST_NOISE))
+        noise = _FIRST_NOISE * min(1.0, _FEW_ROWS_PER_INPUT * layout.sizes[0] / n_rows)
+        return cls(_expected_variance(layout), np.full(layout.sizes[-1], noise))
 
     @cached_property
     def typical_noise(self) -> float:
@@ -96,10 +100,10 @@ def revise(
     noise = np.maximum(point.squared_error / max(n_rows - used, 1.0), _MIN_NOISE)
 
     n_residuals = n_rows * n_outputs
-    misfit = descent.objective(point) / n_residuals + _MIN_NOISE
+    misfit = descent.objective(point) / n_residuals + _NEGLIGIBLE
     by_evidence = np.log(misfit) + (log_volume - 2 * hyperprior) / n_residuals
     spare = max(1 - _GCV_INFLATION * used / n_rows, 0.01)
-    by_gcv = np.log(point.squared_error / n_rows + _MIN_NOISE).mean() - 2 * np.log(spare)
+    by_gcv = np.log(point.squared_error / n_rows + _NEGLIGIBLE).mean() - 2 * np.log(spare)
     risk = np.exp(by_evidence + _say_of_gcv(n_rows) * (by_gcv - by_evidence))
     return Beliefs(variance, noise, float(counts.sum())), float(risk)
 

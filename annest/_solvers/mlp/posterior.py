@@ -54,7 +54,9 @@ def _draws(
     raise ValueError("The network's derivatives overflow. Use scale=True.")
 
 
-def predictive_variance(networks: list[Network], draws: list[Floats], X: Floats) -> Floats:
+def predictive_variance(
+    networks: list[Network], draws: list[Floats], shares: Floats, X: Floats
+) -> Floats:
     """Return the variance of a committee's answer, without noise, of shape (n_rows, n_outputs).
 
     Each member stands for one mode of the posterior: the variance is the mean of theirs, plus
@@ -64,11 +66,12 @@ def predictive_variance(networks: list[Network], draws: list[Floats], X: Floats)
     changes = [[layout.layers(draw) for draw in own] for own in draws]
     variance = np.zeros((len(X), layout.sizes[-1]))
     for rows in row_blocks(len(X), sum(layout.sizes)):
-        inputs, answers = with_ones(X[rows]), []
+        inputs, answers, doubts = with_ones(X[rows]), [], []
         for network, own in zip(networks, changes, strict=True):
             signals, outputs = forward(network.layers, network.activation, inputs)
             jacobian = Jacobian(network.layers, network.activation, signals, np.ones_like(outputs))
-            variance[rows] += np.mean([jacobian.push(change) ** 2 for change in own], axis=0).T
+            doubts.append(np.mean([jacobian.push(change) ** 2 for change in own], axis=0))
             answers.append(outputs)
-        variance[rows] = variance[rows] / len(networks) + np.var(answers, axis=0).T
+        apart = answers - np.average(answers, axis=0, weights=shares)
+        variance[rows] = np.average(doubts + apart**2, axis=0, weights=shares).T
     return variance

@@ -14,7 +14,7 @@ from annest._solvers.mlp.problem import Data, Point, Problem
 from annest._types import Floats
 
 # The evidence means something only near a minimum, and revising it costs about as much as a step.
-_FIRST_REVISION = 6
+_WARM_UP_PER_LAYER = 6
 _REVISE_EVERY = 3
 
 
@@ -77,8 +77,8 @@ def train(
         penalty[[span.stop - 1 for span in layout.source_spans]] = 0.0  # Biases are free.
     keep_freed_memory()
     descent = Descent(Point(data.problem(layout), start.weights), penalty, settings.damping.start)
-    next_revision = _FIRST_REVISION if beliefs is None else 1
-    beliefs = (beliefs or Beliefs.initial(layout)) if by_evidence else None
+    next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if beliefs is None else 1
+    beliefs = (beliefs or Beliefs.initial(layout, len(data.X))) if by_evidence else None
     if beliefs:
         beliefs.impose(descent)
     held_out = settings.validation and Problem(settings.validation, layout, np.float64)
