@@ -6,7 +6,7 @@ from annest._solvers.blocks import row_blocks
 from annest._types import Floats
 
 # Values that differ by less than this share of their size differ by rounding alone.
-_ROUNDING = 16 * np.finfo(np.float64).eps
+ROUNDING = 16 * np.finfo(np.float64).eps
 
 
 def standard_scaling(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -22,7 +22,7 @@ def standard_scaling(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
         mean += share[rows] @ shifted
         reach += np.ones(len(shifted)) @ np.abs(shifted, out=shifted)
     mean += origin
-    constant = reach <= _ROUNDING * np.abs(origin) * len(values)
+    constant = reach <= ROUNDING * np.abs(origin) * len(values)
     reach[constant] = 1.0
     for rows in blocks:
         shifted = values[rows] - mean
@@ -35,4 +35,4 @@ def minmax_scaling(values: Floats) -> tuple[Floats, Floats]:
     """Return the midpoints and half ranges that map each column onto [-1, 1]."""
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
     half = (high - low) / 2
-    return low + half, np.where(half <= _ROUNDING * np.abs(low), 1.0, half)
+    return low + half, np.where(half <= ROUNDING * np.abs(low), 1.0, half)

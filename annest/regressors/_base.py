@@ -88,16 +88,20 @@ class ScaledRegressor(RegressorMixin, BaseEstimator):
     def _queries(self, X: Any) -> Floats:
         """Validate the rows to predict for."""
         names = getattr(self, "feature_names_in_", None)
-        # A forecast calls predict at every step, and scikit-learn's validation would cost more
-        # than the prediction. An array that it would hand back unchanged needs none.
-        if not (
+        # scikit-learn's validation costs more than predicting a few rows, and a forecast predicts
+        # at every step. Plain numbers under the expected columns need none.
+        plain = X if names is None else None
+        if names is not None and list(getattr(X, "columns", ())) == list(names):
+            plain = np.asarray(X)
+        if (
             hasattr(self, "x_mean_")
-            and names is None
-            and type(X) is np.ndarray
-            and X.dtype in self._dtypes
-            and X.shape[1:] == self.x_mean_.shape
-            and len(X)
+            and type(plain) is np.ndarray
+            and plain.dtype.kind in "fiu"
+            and plain.shape[1:] == self.x_mean_.shape
+            and len(plain)
         ):
+            X = plain if plain.dtype in self._dtypes else plain.astype(self._dtypes[0])
+        else:
             check_is_fitted(self, "x_mean_")
             X = validate_data(
                 self, X, reset=False, dtype=list(self._dtypes), ensure_all_finite=False

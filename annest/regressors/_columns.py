@@ -7,17 +7,14 @@ import numpy as np
 from annest._checks import check_number, is_auto
 from annest._solvers.distinct import Rows
 from annest._solvers.relevance import MAX_ROWS, length_scales
-from annest._solvers.scaling import standard_scaling
+from annest._solvers.scaling import ROUNDING, standard_scaling
 from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats
-
-# Values that differ by less than this share of their size differ by rounding alone.
-_ROUNDING = 16 * np.finfo(np.float64).eps
 
 
 def varying_columns(X: Floats, mean: Floats, scale: Floats) -> Bools:
     """Tell which columns of X, already scaled by ``mean`` and ``scale``, are not constant."""
-    tolerance = _ROUNDING * np.abs(mean / scale + X[0])
+    tolerance = ROUNDING * np.abs(mean / scale + X[0])
     # The two ends of the table settle nearly every column.
     varying: Bools = np.abs(X[-1] - X[0]) > tolerance
     unsure = np.flatnonzero(~varying)

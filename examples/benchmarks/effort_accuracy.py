@@ -1,20 +1,16 @@
 """How well EffortRegressor estimates: python effort_accuracy.py [public | expert | speed]."""
 
-import sys
-import warnings
-
 import numpy as np
 from effort_tables import EFFORT_SETS
 from sklearn.linear_model import BayesianRidge, LinearRegression
 from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
-from timing import header, row, timed
+from timing import header, row, run_sections, timed
 
 from annest.datasets import fetch_effort, make_projects
 from annest.effort import EffortRegressor
 from annest.metrics import mdmre, pred
 
 # Leaving out the only project of a kind makes its category new.
-warnings.filterwarnings("ignore", ".*(new category|where the history had none|another unit)")
 
 
 def log_error(actual, estimate):
@@ -75,6 +71,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    for section in (public, expert, speed):
-        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            section()
+    run_sections(public, expert, speed)

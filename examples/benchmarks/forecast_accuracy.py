@@ -5,14 +5,11 @@ python examples/benchmarks/forecast_accuracy.py [accuracy] [mstl] [anomalies]
 Each model is fitted on the first two thirds of a series, and forecasts from every later origin.
 """
 
-import sys
-import warnings
-
 import numpy as np
 from scipy.stats import gmean
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
-from timing import header, row
+from timing import header, row, run_sections
 
 from annest import SlidingWindowForecaster
 from annest.datasets import fetch_traffic
@@ -112,7 +109,4 @@ def anomalies():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    sections = {"accuracy": accuracy, "mstl": mstl, "anomalies": anomalies}
-    for section in sys.argv[1:] or sections:
-        sections[section]()
+    run_sections(accuracy, mstl, anomalies)

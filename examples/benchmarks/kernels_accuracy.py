@@ -7,8 +7,6 @@ The pygrnn sections take many minutes, nearly all of them in pyGRNN's search.
 
 import contextlib
 import io
-import sys
-import warnings
 
 import numpy as np
 from effort_tables import EFFORT_SETS, load_effort_table
@@ -21,7 +19,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import FOLDS, TABLES, load_table
-from timing import header, row
+from timing import header, row, run_sections
 
 from annest import ELMRegressor, GRNNRegressor, RBFNetworkRegressor
 
@@ -104,7 +102,4 @@ def coverage():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")  # The peers use much that is deprecated.
-    sections = {s.__name__: s for s in (general, effort, pygrnn_general, pygrnn_effort, coverage)}
-    for name in sys.argv[1:] or sections:
-        sections[name]()
+    run_sections(general, effort, pygrnn_general, pygrnn_effort, coverage)

@@ -5,10 +5,8 @@ Usage: python kernels_speed.py [bandwidths] [predict] [memory] [elm] [penalty] [
 
 import contextlib
 import io
-import sys
 import time
 import tracemalloc
-import warnings
 from functools import partial
 
 import numpy as np
@@ -18,7 +16,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 from tables import load_table
-from timing import header, peak_megabytes, row, timed
+from timing import header, peak_megabytes, row, run_sections, timed
 
 from annest import ELMRegressor, GRNNRegressor, RBFNetworkRegressor
 
@@ -148,7 +146,4 @@ def rbf():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")  # The peers use much that is deprecated.
-    sections = {s.__name__: s for s in (bandwidths, predict, memory, elm, penalty, stream, rbf)}
-    for name in sys.argv[1:] or sections:
-        sections[name]()
+    run_sections(bandwidths, predict, memory, elm, penalty, stream, rbf)

@@ -1,9 +1,8 @@
 """PSOSVR with no arguments, beside a grid, Bayesian ridge, Optuna and random search.
 
-python psosvr_accuracy.py general [TABLE ...] | effort [SET ...] | tuners [TABLE ...]
+python psosvr_accuracy.py [general[:TABLE,...]] [effort[:SET,...]] [tuners[:TABLE,...]]
 """
 
-import sys
 import time
 
 import numpy as np
@@ -16,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVR
 from tables import FOLDS, TABLES, load_table
-from timing import header, row
+from timing import header, row, run_sections
 
 from annest import PSOSVR
 from annest.metrics import rmse
@@ -90,6 +89,4 @@ def tuners(*names):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (general, effort, tuners)}
-    for name in sys.argv[1:2] or sections:
-        sections[name](*sys.argv[2:])
+    run_sections(general, effort, tuners)

@@ -1,11 +1,10 @@
 """PSOSVR beside pyswarms over scikit-learn's and intelex's SVR, and on large tables.
 
-python psosvr_speed.py small | medium [annest] [scikit-learn] [intelex] | large | predict
+python psosvr_speed.py [small] [medium[:annest,scikit-learn,intelex]] [large] [predict]
 """
 
 import contextlib
 import logging
-import sys
 import tempfile
 
 import numpy as np
@@ -15,7 +14,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 from tables import FOLDS, load_table
-from timing import header, row, timed
+from timing import header, row, run_sections, timed
 
 from annest import PSOSVR
 
@@ -118,6 +117,4 @@ def predict():
 ALL_SIDES = ("annest", "scikit-learn", "intelex")
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (small, medium, large, predict)}
-    for name in sys.argv[1:2] or sections:
-        sections[name](*sys.argv[2:])
+    run_sections(small, medium, large, predict)

@@ -3,8 +3,6 @@
 python sweeps.py cost | coverage
 """
 
-import sys
-
 import numpy as np
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
@@ -14,7 +12,7 @@ from sklearn.model_selection import KFold, learning_curve
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
-from timing import header, row, timed
+from timing import header, row, run_sections, timed
 
 from annest import LMMLPRegressor
 from annest.metrics import rmse
@@ -78,5 +76,4 @@ def coverage(n_tables=30):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("cost", "coverage"):
-        {"cost": cost, "coverage": coverage}[name]()
+    run_sections(cost, coverage)
