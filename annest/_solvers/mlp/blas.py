@@ -47,7 +47,7 @@ def solve(factor: Floats, vector: Floats) -> Floats:
     """Solve a system from its Cholesky factor."""
     substitute = _TRSV[factor.itemsize]
     half = substitute(factor, vector, lower=1)
-    solution: Floats = substitute(factor, half, lower=1, trans=1)
+    solution: Floats = substitute(factor, half, lower=1, trans=1, overwrite_x=1)
     return solution
 
 

@@ -149,7 +149,7 @@ class Jacobian:
             for back in self.sensitivities
         ]
         errors.append(residual * self.scale)
-        return np.concatenate(
-            [product(e, signal.T) for e, signal in zip(errors, self.signals, strict=True)],
-            axis=None,
-        )
+        sums = [
+            product(e, signal.T).ravel() for e, signal in zip(errors, self.signals, strict=True)
+        ]
+        return np.concatenate(sums)

@@ -6,6 +6,7 @@ and A its signals, so J is never built.
 """
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from annest._solvers.mlp.blas import cholesky, gram, invert, product, solve
 from annest._solvers.mlp.problem import Point
@@ -87,10 +88,10 @@ class RowsForm:
             else:
                 source_gram = product(signals[depth].T, signals[depth])
             terms.append(self._by_output(unit_gram) * source_gram[:, None, :])
-        kernel = sum(terms[1:], terms[0])
-        for output, scale in enumerate(self.jacobian.scale):
-            kernel[output, :, output, :] += gram((signals[-1] * scale).T).T
-        return kernel.reshape(self.residual.size, -1).T
+        kernel = sum(terms[1:], terms[0]).reshape(self.residual.size, -1).T
+        # Each output unit reaches only its own output's residuals.
+        own = [signals[-1] * scale for scale in self.jacobian.scale]
+        return gram((own[0] if len(own) == 1 else block_diag(*own)).T, add_to=kernel)
 
     def _by_output(self, matrix: Floats) -> Floats:
         """View the transpose of a matrix over residuals as (output, row, output, row)."""
