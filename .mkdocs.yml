@@ -1,10 +1,9 @@
 site_name: annest
-theme:
-  name: material
-  font: false
-  palette: { primary: blue grey }
-  features: [navigation.sections, content.code.copy]
-markdown_extensions: [pymdownx.highlight, pymdownx.superfences, tables]
+theme: { name: readthedocs, highlightjs: false, navigation_depth: 2 }
+extra_css: [site.css]
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
 validation: { omitted_files: warn, anchors: warn }
 plugins:
   - search
