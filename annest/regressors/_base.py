@@ -23,7 +23,6 @@ class ScaledRegressor(RegressorMixin, BaseEstimator):
 
     scale: bool | str
 
-    _scale_options: ClassVar[tuple[bool | str, ...]] = (True, False)
     _multi_output: ClassVar[bool] = True
     # Inputs keep their type if it is one of these, and otherwise take the first.
     _dtypes: ClassVar[tuple[type, ...]] = (np.float64,)
@@ -65,13 +64,17 @@ class ScaledRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(f"y has {Y.shape[1]} outputs, but the model has {self.n_outputs_}.")
         return inputs, Y, check_weights(sample_weight, len(inputs))
 
+    def _kind_of_scaling(self) -> bool | str:
+        check_option("scale", self.scale, (True, False))
+        return self.scale
+
     def _learn_scaling(self, rows: Rows) -> None:
-        check_option("scale", self.scale, self._scale_options)
+        kind = self._kind_of_scaling()
 
         def scaling(values: Floats) -> tuple[Floats, Floats]:
-            if self.scale == "minmax":
+            if kind == "minmax":
                 return minmax_scaling(values)
-            if self.scale:
+            if kind:
                 return standard_scaling(values, rows.weight)
             return np.zeros(values.shape[1]), np.ones(values.shape[1])
 

@@ -72,9 +72,10 @@ class LMMLPRegressor(ScaledRegressor):
     validation_fraction : float, default=0.15
         The share of rows that ``early_stopping`` sets aside.
     warm_start : bool, default=False
-        Let ``fit`` train the present networks further.
+        Let ``fit`` train the present networks further, with their present topology.
     scale : bool or "minmax", default=True
-        Standardise X and y, or map them onto [-1, 1], or leave them as they are.
+        Standardise X and y, or map them onto [-1, 1], or leave them as they are. The priors of
+        ``alpha="auto"`` are for scaled data, so with it False means True.
     n_jobs : int, default=None
         Networks to train at once, through joblib.
     verbose : bool, default=False
@@ -132,8 +133,6 @@ class LMMLPRegressor(ScaledRegressor):
     >>> model.predict([[1.0], [4.0]]).round(2).tolist()
     [0.84, -0.76]
     """
-
-    _scale_options = (True, False, "minmax")
 
     def __init__(
         self,
@@ -211,7 +210,7 @@ class LMMLPRegressor(ScaledRegressor):
         rows = self._training_rows(X, y, sample_weight, reset=not resuming)
         data, validation = self._split(rows, X_val, y_val, rng)
         settings = self._settings(data, validation, float(rows.weight.mean()))
-        recipe = Recipe(data, settings, self.activation, self.init, self.scale is True)
+        recipe = Recipe(data, settings, self.activation, self.init, self._kind_of_scaling() is True)
         trainer = Trainer(recipe, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
         if resuming:
             members = trainer.resumed(self._resumable())
@@ -297,6 +296,10 @@ class LMMLPRegressor(ScaledRegressor):
         model._publish([network], np.ones(1))
         return model
 
+    def _kind_of_scaling(self) -> bool | str:
+        check_option("scale", self.scale, (True, False, "minmax"))
+        return self.scale or is_auto(self.alpha)
+
     def _split(
         self, rows: Rows, X_val: Any, y_val: Any, rng: np.random.RandomState
     ) -> tuple[Data, Data | None]:
@@ -306,7 +309,10 @@ class LMMLPRegressor(ScaledRegressor):
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
         if X_val is not None:
-            X, Y, weight = self._validated(X_val, y_val, None, reset=False)
+            try:
+                X, Y, weight = self._validated(X_val, y_val, None, reset=False)
+            except ValueError as error:
+                raise ValueError(f"In X_val and y_val: {error}") from error
             X, Y = (X - self.x_mean_) / self.x_scale_, (Y - self.y_mean_) / self.y_scale_
             return data, Data(X, Y, weight)
         if not self.early_stopping:

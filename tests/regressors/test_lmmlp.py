@@ -168,8 +168,9 @@ def test_given_validation_data_pick_the_best_step():
 @pytest.mark.parametrize("alpha", [0, "auto"])
 def test_last_validates_on_the_last_rows_given(alpha):
     X, y = surface(100, noise=0.3)
-    split = network(alpha=alpha, early_stopping="last", validation_fraction=0.2, scale=False)
-    given = network(alpha=alpha, scale=False).fit(X[:80], y[:80], X_val=X[80:], y_val=y[80:])
+    X[:2], y[:2] = [[-2, -2], [2, 2]], [-4, 4]  # Both fits then see the same ranges.
+    split = network(alpha=alpha, early_stopping="last", validation_fraction=0.2, scale="minmax")
+    given = network(alpha=alpha, scale="minmax").fit(X[:80], y[:80], X_val=X[80:], y_val=y[80:])
     assert_allclose(split.fit(X, y).predict(X), given.predict(X), atol=1e-8)
 
 
@@ -178,6 +179,16 @@ def test_random_validation_never_splits_twins():
     model = network(20, alpha=0, early_stopping=True)
     once = model.fit(X, y).validation_loss_curve_
     assert_allclose(model.fit(np.tile(X, (2, 1)), np.tile(y, 2)).validation_loss_curve_, once)
+
+
+def test_an_error_in_the_validation_data_says_so():
+    with pytest.raises(ValueError, match=r"X_val.*NaN at row 0"):
+        network().fit(*surface(), X_val=[[np.nan, 0]], y_val=[0])
+
+
+def test_the_evidence_is_not_misled_by_unscaled_data():
+    X, y = surface()
+    assert network(scale=False).fit(X + 50, 1000 * y).score(X + 50, 1000 * y) > 0.99
 
 
 def test_early_stopping_on_five_rows_is_refused():
