@@ -64,7 +64,7 @@ def answers(model, new_rows):
         case EffortRegressor():
             found = {
                 "predict": model.predict(projects),
-                "interval": model.predict_interval(projects),
+                "interval": model.predict_interval(projects).T,
                 "factors": model.explain(projects[:1]).factors,
             }
         case CocomoRegressor():
