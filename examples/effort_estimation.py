@@ -38,6 +38,6 @@ models = {
 print(compare_models(models, X, effort, cv=10, metrics=["mmre", "pred25", "rmse"], random_state=0))
 
 model = EffortRegressor().fit(X[:-1], effort[:-1])
-lower, upper = model.predict_interval(X[-1:]).T
+lower, upper = model.predict_interval(X[-1:])
 print(f"\nThe last project took {effort.iloc[-1]:.0f}; 80% range {lower[0]:.0f} to {upper[0]:.0f}.")
 print(model.explain(X[-1:]))

@@ -71,7 +71,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
     >>> from annest.datasets import make_projects
     >>> X, effort = make_projects(41, as_frame=True, random_state=0)
     >>> model = EffortRegressor().fit(X[:40], effort[:40])
-    >>> lower, upper = model.predict_interval(X[40:]).T
+    >>> lower, upper = model.predict_interval(X[40:])
     >>> bool(lower[0] < model.predict(X[40:])[0] < upper[0])
     True
     """
@@ -151,7 +151,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         """
         return np.exp(self._log_median(self._design(self._read(X)))) * self._point_factor()
 
-    def predict_interval(self, X: Any, coverage: float = 0.8) -> Floats:
+    def predict_interval(self, X: Any, coverage: float = 0.8) -> tuple[Floats, Floats]:
         """Give a range for each project, from the errors made on past ones that were left out.
 
         Parameters
@@ -163,8 +163,8 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (n_samples, 2)
-            Lower and upper: the median divided and multiplied by one factor, so both are positive.
+        lower, upper : ndarray of shape (n_samples,)
+            The median estimate divided and multiplied by one factor, so both are positive.
         """
         check_number("coverage", coverage, above=0, below=1)
         median = np.exp(self._log_median(self._design(self._read(X))))
@@ -175,7 +175,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         width = np.quantile(sizes, coverage, method="weibull")
         if coverage > n / (n + 1):
             width *= stdtrit(n, (1 + coverage) / 2) / stdtrit(n, (1 + n / (n + 1)) / 2)
-        return np.column_stack([median / np.exp(width), median * np.exp(width)])
+        return median / np.exp(width), median * np.exp(width)
 
     def explain(self, X: Any, n_similar: int = 3) -> Explanation:
         """Give the reasons for estimates.

@@ -33,7 +33,7 @@ def public():
         for train, test in cv.split(X):
             model = EffortRegressor(point="mean").fit(X.iloc[train], y.iloc[train])
             mean[test] = model.predict(X.iloc[test])
-            lower[test], upper[test] = model.predict_interval(X.iloc[test]).T
+            lower[test], upper[test] = model.predict_interval(X.iloc[test])
         median = np.sqrt(lower * upper)
         others = [cross_val_predict(rival, X, y, cv=cv) for rival in rivals.values()]
         errors.append([log_error(y, estimate) for estimate in (median, *others)])

@@ -187,12 +187,11 @@ def test_intervals_are_positive_nested_and_cover():
     for seed in range(15):
         X, y = function_points(130, seed, noise=0.8)
         model = EffortRegressor().fit(X[:30], y[:30])
-        lower, upper = model.predict_interval(X[30:]).T
+        lower, upper = model.predict_interval(X[30:])
         covered.append(y[30:].between(lower, upper).mean())
     assert 0.75 < np.mean(covered) < 0.87
     assert lower.min() > 0
-    assert model.predict_interval(X[:3]).shape == (3, 2)
-    tops = [model.predict_interval(X[:1], coverage)[0, 1] for coverage in (0.5, 0.8, 0.99, 0.999)]
+    tops = [model.predict_interval(X[:1], coverage)[1][0] for coverage in (0.5, 0.8, 0.99, 0.999)]
     assert np.all(np.diff(tops) > 0)
     with pytest.raises(ValueError, match="coverage"):
         model.predict_interval(X, 80)

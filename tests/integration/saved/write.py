@@ -64,7 +64,7 @@ def answers(model, new_rows):
         case EffortRegressor():
             found = {
                 "predict": model.predict(projects),
-                "interval": model.predict_interval(projects).T,
+                "interval": model.predict_interval(projects),
                 "factors": model.explain(projects[:1]).factors,
             }
         case CocomoRegressor():
