@@ -18,6 +18,8 @@ _BULK, _SPAN = 0.8, 240
 _REPEATS = 3
 #: The extreme errors that the tail is fitted to, and how many of them may be anomalies themselves.
 _TAIL, _SUSPECT = 20, 3
+#: An error of this many times the bulk is a shock: for normal errors, thirteen deviations.
+_SHOCK = 10
 #: For this many times ``patience``, a return from a new level to the old one is no anomaly.
 _GRACE = 12
 #: Steps are forecast in batches that an anomaly cuts short, each twice what the last came to.
@@ -71,15 +73,16 @@ class _Screener:
         self.past, self.history, self.rules = past, history, rules
         self.reach = reach_of(past.models)
         self.growth = _growth(past, rules.patience)
-        self.least_scale = np.maximum(quantiles(np.abs(past.one_step), [_BULK])[0], past.usual)
-        scaled = past.one_step / self._scales(past.one_step)
+        normal = np.array([_without_shocks(column, self.reach) for column in past.one_step.T]).T
+        self.least_scale = np.maximum(quantiles(np.abs(normal), [_BULK])[0], past.mean_size(normal))
+        scaled = normal / self._scales(normal)
         self.up = np.array([_tail_limit(column, rules.tail_rate) for column in scaled.T])
         self.down = np.array([_tail_limit(-column, rules.tail_rate) for column in scaled.T])
 
         shape = history.values.shape
         self.seen = history.values.copy()
         self.expected, self.score, self.errors = np.full((3, *shape), np.nan)
-        self.errors[: min(start, len(past.one_step))] = past.one_step[:start]
+        self.errors[: min(start, len(normal))] = normal[:start]
         self.lasting = np.zeros(shape, dtype=bool)
         self.offset, self.last_change = np.zeros(shape), np.zeros(shape[1])
         self.changed_at = np.full(shape[1], -np.inf)
@@ -172,8 +175,25 @@ def _growth(past: PastErrors, patience: int) -> Floats:
     """Return how much larger errors are at each step ahead than at the first: steps x series."""
     limits = [model["recipe"]["direct"] or patience for model in past.models]
     horizon = max(1, min(*limits, len(past.history) // 8))
-    sizes = quantiles(np.abs(past.paths(horizon, 10)), [0.8])[0] + 1e-3
+    sizes = quantiles(np.abs(past.paths(horizon, 10)[0]), [0.8])[0] + 1e-3
     return np.asarray(np.maximum.accumulate(sizes / sizes[0]))
+
+
+def _without_shocks(errors: Floats, reach: int) -> Floats:
+    """Blank a few huge errors, and their echoes in the forecasts that read the values behind them.
+
+    More than a few are the way of the series, and stay.
+    """
+    sizes = np.abs(errors)
+    bulk = quantiles(sizes[:, None], [_BULK])[0, 0]
+    wake = min(reach, len(errors) // 8) + 1
+    kept, huge = errors.copy(), np.flatnonzero(sizes > _SHOCK * bulk)
+    for _ in range(_SUSPECT):
+        if len(huge):
+            span = slice(huge[0], huge[0] + wake)
+            kept[span][sizes[span] > 2 * bulk] = np.nan
+            huge = huge[huge >= span.stop]
+    return errors if len(huge) else kept
 
 
 def _tail_limit(errors: Floats, rate: float) -> float:

@@ -84,10 +84,14 @@ class PastErrors:
 
     @cached_property
     def usual(self) -> Floats:
-        """Each series' mean absolute one-step error, and no less than its rounding error."""
-        known = np.maximum(np.sum(~np.isnan(self.one_step), axis=0), 1)
+        """The mean size of each series' one-step errors."""
+        return self.mean_size(self.one_step)
+
+    def mean_size(self, errors: Floats) -> Floats:
+        """Return each series' mean absolute error, and no less than its rounding error."""
+        known = np.maximum(np.sum(~np.isnan(errors), axis=0), 1)
         rounding = 1e-12 * np.fmax.reduce(np.abs(self.warp(self.history.values))) + 1e-100
-        return np.asarray(np.nansum(np.abs(self.one_step), axis=0) / known + rounding)
+        return np.asarray(np.nansum(np.abs(errors), axis=0) / known + rounding)
 
     def _scales(self, one_step: Floats, origins: Ints, horizon: int) -> Floats:
         """Return the size of errors to expect: origins x horizon x series."""
@@ -98,8 +102,11 @@ class PastErrors:
         local = holds / 2 * brief + (1 - holds / 2) * lasting
         return np.asarray(local + 0.1 * self.usual)  # A silent spell does not promise silence.
 
-    def paths(self, horizon: int, needed: int) -> Floats:
-        """Return whole paths of scaled errors, origins x horizon x series, with NaN at gaps."""
+    def paths(self, horizon: int, needed: int) -> tuple[Floats, Floats]:
+        """Return whole paths of scaled errors, and the largest unscaled error of each series.
+
+        The paths are origins x horizon x series, with NaN at gaps.
+        """
         last = len(self.history) - horizon + 1
         n_series = self.history.values.shape[1]
         wanted = max(needed, np.clip(_MAX_VALUES // (horizon * n_series), _MIN_PATHS, _MAX_PATHS))
@@ -124,12 +131,13 @@ class PastErrors:
         # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n,
         # and the model was chosen on the same ones.
         independent = (len(self.history) - start) / np.arange(1, horizon + 1)
+        largest = np.nanmax(np.abs(paths * scales), axis=(0, 1))
         paths *= 1 + 3 / independent[:, None]
-        return paths
+        return paths, largest
 
     def bounds(self, forecasts: Floats, later: History, origins: Ints, coverage: float) -> Floats:
         """Put bounds on a last axis of forecasts from ``later``, which continues the history."""
-        paths = self.paths(forecasts.shape[1], int(np.ceil(1 / (1 - coverage) - 1e-9)))
+        paths, _ = self.paths(forecasts.shape[1], int(np.ceil(1 / (1 - coverage) - 1e-9)))
         low, high = quantiles(paths, [(1 - coverage) / 2, (1 + coverage) / 2])
         offsets = np.stack([np.minimum(low, 0), np.maximum(high, 0)])
         lower, upper = self._around(forecasts, later, origins, offsets[:, None])
@@ -137,7 +145,7 @@ class PastErrors:
 
     def samples(self, forecast: Floats, n_samples: int, random: np.random.RandomState) -> Floats:
         """Add whole error paths to the forecast (horizon x series) that follows the history."""
-        paths = self.paths(len(forecast), 5)
+        paths, largest = self.paths(len(forecast), 5)
         # Series share an origin, so that they move together as they did. One that had not begun
         # there borrows another of its own paths.
         drawn = paths[np.resize(random.permutation(len(paths)), n_samples)]
@@ -147,7 +155,11 @@ class PastErrors:
             drawn[empty, :, series] = own[random.randint(len(own), size=empty.sum())]
             drawn[:, :, series] = interpolated(drawn[:, :, series].T).T
         origin = np.array([len(self.history)])
-        values = self._around(forecast[None], self.history, origin, drawn[:, None])
+        # A spike out of a calm spell is a huge scaled error, which a restless spell would multiply,
+        # in logarithms. No drawn error may pass the largest that was seen.
+        limit = largest / self._scales(self.one_step, origin, len(forecast))[0]
+        errors = np.clip(drawn, -limit, limit)[:, None]
+        values = self._around(forecast[None], self.history, origin, errors)
         return values[:, 0].transpose(1, 2, 0)
 
     def _around(self, forecasts: Floats, later: History, origins: Ints, errors: Floats) -> Floats:

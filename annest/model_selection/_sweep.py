@@ -24,6 +24,7 @@ from annest.model_selection._sweep_plan import Run, plan_runs, plan_sizes, timed
 from annest.model_selection._sweep_result import TrainingSizeSweep
 
 # Any positive, distinct values will show how a metric rates perfect estimates.
+_NEED_ROWS = ("mdmre", "rmse", "r2", "pearson_r", "standardized_accuracy")
 _PROBE = np.array([1.0, 2.0, 4.0, 8.0])
 
 
@@ -118,6 +119,12 @@ def training_size_sweep(
         order = None
     rng = check_random_state(random_state)
     runs = plan_runs(X, y, groups, order, cv, subset, check_integer("n_repeats", n_repeats), rng)
+    pooled = [name for name in functions if name in _NEED_ROWS]
+    if pooled and all(len(run.test) < 2 for run in runs):
+        raise ValueError(
+            f"A sweep scores each split by itself, and {', '.join(pooled)} cannot be taken on one "
+            "test row. Use a cv with larger test sets, or a mean such as 'mae', 'mmre' or 'pred25'."
+        )
     sizes = plan_sizes(train_sizes, [len(run.train) for run in runs])
     directions = {name: _greater_is_better(metric) for name, metric in functions.items()}
     perfect = {name: float(metric(_PROBE, _PROBE)) for name, metric in functions.items()}

@@ -52,7 +52,8 @@ NOT_FOR_SERIES = {
 @parametrize_with_checks(
     [WithTimes(Ridge(), window=1)], expected_failed_checks=lambda _: NOT_FOR_SERIES
 )
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one of the checks skips itself.
     check(estimator)
 
 

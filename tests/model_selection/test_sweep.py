@@ -210,3 +210,9 @@ def test_progress_bar_only_on_request(capsys):
     assert capsys.readouterr() == ("", "")
     training_size_sweep(Ridge(), X, y, train_sizes=[20], verbose=True)
     assert "5/5" in capsys.readouterr().err
+
+
+def test_metrics_that_need_several_rows_refuse_one_row_folds():
+    X, y = np.arange(8.0)[:, None], np.arange(1.0, 9)
+    with pytest.raises(ValueError, match="mdmre cannot be taken on one test row"):
+        training_size_sweep(Ridge(), X, y, cv=8, metrics=["mdmre", "mae"])
