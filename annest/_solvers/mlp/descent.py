@@ -34,8 +34,8 @@ class Descent:
     """A network on its way down Σ output_weight · squared error + Σ penalty · weight².
 
     On many rows it starts with cheap steps: in float32, and with the curvature taken from a sample
-    of the rows. Each shortcut is given up as soon as it holds the descent back, so the last steps
-    are exact. Every step is judged on all rows.
+    of the rows. Each shortcut is given up as soon as it holds the descent back. Every step is
+    judged on all rows.
     """
 
     def __init__(self, point: Point, penalty: Floats | None, damping: float) -> None:
