@@ -9,7 +9,7 @@ import numpy as np
 
 from annest._solvers.blocks import row_blocks
 from annest._solvers.forward_selection import forward_selection
-from annest._solvers.ridge import Moments, Ridge, solve_ridge
+from annest._solvers.ridge import Moments, Ridge, joint_log_error, solve_ridge
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
@@ -57,7 +57,7 @@ def select_centers(
     steps = forward_selection(moments.scatter, Y.shape[1])
     if count is None and goal is None:
         total = moments.scatter.diagonal()[-Y.shape[1] :]
-        return candidates[_cross_validated(steps, len(sample), exact=_EXACT * total + 1e-150)]
+        return candidates[_cross_validated(steps, len(sample), total + 1e-150)]
     chosen = []
     for column, residual in islice(steps, count):
         chosen.append(column)
@@ -66,7 +66,7 @@ def select_centers(
     return candidates[chosen]
 
 
-def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int, exact: Floats) -> list[int]:
+def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int, total: Floats) -> list[int]:
     """Return the first columns, as many as give the least generalised cross-validation error."""
     chosen: list[int] = []
     best, lowest = 1, np.inf
@@ -75,9 +75,9 @@ def _cross_validated(steps: Iterator[tuple[int, Floats]], n_rows: int, exact: Fl
         left = 1 - (1 + _CENTER_COST * len(chosen)) / n_rows
         if left <= 0 or len(chosen) > best + _PATIENCE:
             break
-        if np.all(residual <= exact):
+        if np.all(residual <= _EXACT * total):
             return chosen
-        score = np.log(residual + exact).mean() - 2 * np.log(left)
+        score = joint_log_error(residual / total + _EXACT) - 2 * np.log(left)
         if score < lowest:
             best, lowest = len(chosen), score
     return chosen[: best + _SPARE]
@@ -109,7 +109,9 @@ def held_out_error(
     centers = train[0][select_centers(*train, count, goal, work=0.125)]
     ridge = output_weights(*train, centers, alpha)
     miss = gaussians(Z[held], centers) @ ridge.coef + ridge.intercept - Y[held]
-    return float(np.log(weight[held] / weight.mean() @ miss**2 + 1e-150).mean())
+    return joint_log_error(
+        weight[held] / weight.mean() @ miss**2 / (Y.var(axis=0) + 1e-150) + 1e-150
+    )
 
 
 def output_weights(

@@ -62,8 +62,11 @@ def link_gain(layer: Floats) -> float:
 
 
 def layer_moments(X: Floats, Y: Floats, weight: Floats, layer: Floats, activation: str) -> Moments:
-    """Sum up the rows ``[hidden units, inputs, targets]``, in the precision of X."""
-    n_features, n_hidden = X.shape[1], layer.shape[1]
+    """Sum up the rows ``[hidden units, inputs, targets]``, in the precision of X.
+
+    If X has more columns than the layer takes, the last ones only go straight to the output.
+    """
+    n_features, n_read, n_hidden = X.shape[1], len(layer) - 1, layer.shape[1]
     n_columns, gain = n_hidden + n_features + Y.shape[1], link_gain(layer)
     costly = activation in ("logistic", "tanh", "sine") and len(X) * n_hidden >= _MANY_UNITS
     precision = np.float32 if costly else X.dtype
@@ -72,13 +75,13 @@ def layer_moments(X: Floats, Y: Floats, weight: Floats, layer: Floats, activatio
     buffer = np.empty(n_columns * min(len(X), _BLOCK_ROWS), dtype=X.dtype)
 
     def block_moments(rows: slice) -> Moments:
-        inputs = np.ones((n_features + 1, rows.stop - rows.start), dtype=X.dtype)
-        inputs[:-1] = X[rows].T
+        inputs = np.ones((n_read + 1, rows.stop - rows.start), dtype=X.dtype)
+        inputs[:-1] = X[rows, :n_read].T
         design = buffer[: n_columns * inputs.shape[1]].reshape(n_columns, -1)
         np.matmul(units, inputs, out=design[:n_hidden])
         for tile in row_blocks(n_hidden, inputs.shape[1], 2**15):
             design[tile] = ACTIVATIONS[activation](design[tile].astype(precision, copy=False))
-        design[n_hidden : n_hidden + n_features] = gain * inputs[:-1]
+        design[n_hidden : n_hidden + n_features] = gain * X[rows].T
         design[n_hidden + n_features :] = Y[rows].T
         return Moments.of(design.T, weight[rows])
 

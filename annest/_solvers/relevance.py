@@ -21,16 +21,24 @@ MAX_ROWS = 500
 _PRIOR_SPREAD = 1.0
 _LENGTHS = (1e-2, 1e3)
 _NOISES = (1e-7, 1e2)
+# Outputs are judged one by one, or in this many groups if there are more.
+_MAX_GROUPS = 6
 
 
 def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
     """Return a length for each column of X, whose columns are centred, with a spread of one."""
     Y, weight = Y[:, np.ptp(Y, axis=0) > 0], weight / weight.mean()
-    n_features = X.shape[1]
     if not Y.size:
-        return np.full(n_features, np.sqrt(n_features))
+        return np.full(X.shape[1], np.sqrt(X.shape[1]))
     Y = Y - weight @ Y / len(Y)
     Y /= np.abs(Y).max(axis=0)
+    # An input matters if any output needs it. Judged together, the least noisy would decide alone.
+    groups = np.array_split(Y, min(Y.shape[1], _MAX_GROUPS), axis=1)
+    return np.asarray(np.min([_shared_lengths(X, group, weight) for group in groups], axis=0))
+
+
+def _shared_lengths(X: Floats, Y: Floats, weight: Floats) -> Floats:
+    n_features = X.shape[1]
 
     def objective(point: Floats) -> tuple[float, Floats]:
         value, gradient = surprise(point, X, Y, weight)

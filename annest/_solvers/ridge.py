@@ -21,6 +21,7 @@ from annest._types import Floats
 _FREEDOM_COST = 1.4
 # The penalties tried, as shares of the largest eigenvalue: eight to a decade.
 _PENALTIES = np.logspace(4, -15, 153)
+_NEGLIGIBLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,14 @@ class Moments:
 
 
 class Ridge(NamedTuple):
-    """A solution. ``score`` is the log of its cross-validated error; NaN for a given penalty."""
+    """A solution. ``score`` is the log of its cross-validated error; NaN for a given penalty.
+
+    ``alpha`` is an array where each of several outputs has a penalty chosen for it.
+    """
 
     coef: Floats
     intercept: Floats
-    alpha: float
+    alpha: float | Floats
     score: float
 
 
@@ -106,6 +110,7 @@ def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) ->
     centring = moments.weight * np.sum((100 * moments.epsilon * design_mean) ** 2)
     rounding = float(moments.epsilon * np.trace(gram) + centring)
     score = np.nan
+    penalty: float | Floats = alpha or 0.0
     if alpha is not None and alpha > 10 * rounding:
         factor = np.linalg.cholesky(gram + alpha * np.eye(len(gram)))
         solution = cho_solve((factor.T, False), right, check_finite=False)
@@ -115,26 +120,36 @@ def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) ->
         along = vectors.T @ right
         if alpha is None:
             energy = np.square(along if moments.is_root else along / np.sqrt(values)[:, None])
-            alpha, score = _best_penalty(values, energy, total, moments.n_rows, rounding)
-        solution = vectors @ (along / (values + alpha)[:, None])
+            each, score = _best_penalties(values, energy, total, moments.n_rows, rounding)
+            penalty = each if n_outputs > 1 else float(each[0])
+        solution = vectors @ (along / (values[:, None] + penalty))
 
     coef = design.T @ solution if moments.is_root else solution
-    return Ridge(coef, target_mean - design_mean @ coef, alpha, score)
+    return Ridge(coef, target_mean - design_mean @ coef, penalty, score)
 
 
-def _best_penalty(
+def _best_penalties(
     values: Floats, energy: Floats, total: Floats, n_rows: int, rounding: float
-) -> tuple[float, float]:
-    """Return the penalty of least generalised cross-validation error, and the log of that."""
+) -> tuple[Floats, float]:
+    """Return each output's penalty of least generalised cross-validation error, and the score."""
+    chosen = np.ones(len(total))
     if not (len(values) and total.any()):
-        return 1.0, 0.0
+        return chosen, 0.0
     penalties = values[-1] * _PENALTIES
     penalties = penalties[penalties > rounding]
     shrink = penalties[:, None] / (values + penalties[:, None])
-    # As shares of each output's own variance, and averaged in logs, units do not matter.
     energy = energy[:, total > 0] / total[total > 0]
     residual = np.maximum(1 - energy.sum(axis=0), 0) + shrink**2 @ energy + 1e-12
     left = 1 - _FREEDOM_COST * (1 - shrink).sum(axis=1) / (n_rows - 1)
-    scores = np.log(residual).mean(axis=1) - 2 * np.log(np.maximum(left, 1e-100))
-    best = np.argmin(scores)
-    return float(penalties[best]), float(scores[best])
+    errors = residual / np.maximum(left, 1e-100)[:, None] ** 2
+    chosen[total > 0] = penalties[errors.argmin(axis=0)]
+    return chosen, joint_log_error(errors.min(axis=0))
+
+
+def joint_log_error(errors: Floats) -> float:
+    """Return one score for the squared errors of all outputs, given as shares of their variances.
+
+    In logarithms, halving any error counts alike. But an output that is free of noise could be
+    halved without end, at the cost of the others, so far below the worst error it stops counting.
+    """
+    return float(np.log(errors + _NEGLIGIBLE * errors.max()).mean())

@@ -39,6 +39,8 @@ def row_predictor(regressor: Any) -> Callable[[Floats], float] | None:
         hidden, output = map(_with_bias, regressor.coefs_, regressor.intercepts_)
         return _network(hidden, regressor.activation, output[:, 0])
     if type(regressor) is ELMRegressor and regressor.activation in ("tanh", "logistic"):
+        if len(regressor.compressed_):
+            return None
         scale = regressor.y_scale_[0]
         layers = np.hstack([regressor.hidden_coef_, regressor.linear_coef_ * scale])
         layers = layers / regressor.x_scale_[:, None]

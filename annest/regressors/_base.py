@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from annest._checks import check_finite, check_option, check_weights
 from annest._solvers.distinct import Rows, distinct_rows
-from annest._solvers.scaling import minmax_scaling, standard_scaling
+from annest._solvers.scaling import input_scaling, minmax_scaling, standard_scaling
 from annest._types import Floats
 
 
@@ -70,16 +70,13 @@ class ScaledRegressor(RegressorMixin, BaseEstimator):
 
     def _learn_scaling(self, rows: Rows) -> None:
         kind = self._kind_of_scaling()
-
-        def scaling(values: Floats) -> tuple[Floats, Floats]:
-            if kind == "minmax":
-                return minmax_scaling(values)
-            if kind:
-                return standard_scaling(values, rows.weight)
-            return np.zeros(values.shape[1]), np.ones(values.shape[1])
-
-        self.x_mean_, self.x_scale_ = scaling(rows.X)
-        self.y_mean_, self.y_scale_ = scaling(rows.Y)
+        if kind == "minmax":
+            x, y = minmax_scaling(rows.X), minmax_scaling(rows.Y)
+        elif kind:
+            x, y = input_scaling(rows.X, rows.Y, rows.weight), standard_scaling(rows.Y, rows.weight)
+        else:
+            x, y = ((np.zeros(v.shape[1]), np.ones(v.shape[1])) for v in (rows.X, rows.Y))
+        (self.x_mean_, self.x_scale_), (self.y_mean_, self.y_scale_) = x, y
 
     def _scale_in_place(self, rows: Rows) -> None:
         X, Y = rows.X, rows.Y

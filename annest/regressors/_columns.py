@@ -7,8 +7,9 @@ import numpy as np
 from annest._checks import check_number, is_auto
 from annest._solvers.distinct import Rows
 from annest._solvers.relevance import MAX_ROWS, length_scales
-from annest._solvers.scaling import ROUNDING, standard_scaling
+from annest._solvers.scaling import ROUNDING, input_scaling
 from annest._solvers.subsample import spread_rows
+from annest._solvers.tails import Tails, find_tails
 from annest._types import Bools, Floats
 
 
@@ -20,6 +21,11 @@ def varying_columns(X: Floats, mean: Floats, scale: Floats) -> Bools:
     unsure = np.flatnonzero(~varying)
     varying[unsure] = np.ptp(X[:, unsure], axis=0) > tolerance[unsure]
     return varying
+
+
+def long_tails(rows: Rows, scale: bool | str) -> Tails:
+    """Return the compression of long-tailed columns, which is a part of scaling."""
+    return find_tails(rows.X if scale else rows.X[:, :0], rows.weight)
 
 
 def check_per_feature(name: str, value: Any, n_features: int, **bounds: float) -> Floats:
@@ -43,7 +49,7 @@ def settle_relevance(
         factors = check_per_feature("relevance", relevance, len(varying), at_least=0)
     if not (is_auto(smoothing) and factors[varying].any()):
         return factors, 1.0
-    mean, spread = (part[varying] for part in standard_scaling(rows.X, rows.weight))
+    mean, spread = (part[varying] for part in input_scaling(rows.X, rows.Y, rows.weight))
     if not is_auto(relevance):
         return factors, float(np.linalg.norm(spread * factors[varying]))
     kept = spread_rows(len(rows.X), MAX_ROWS)

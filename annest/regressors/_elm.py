@@ -14,9 +14,10 @@ from annest._solvers.layer_search import choose_scale, choose_width, useful_widt
 from annest._solvers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
 from annest._solvers.ridge import Moments, solve_ridge
 from annest._solvers.scaling import standard_scaling
+from annest._solvers.tails import compress
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
-from annest.regressors._columns import settle_relevance, varying_columns
+from annest.regressors._columns import long_tails, settle_relevance, varying_columns
 
 # Below this many hidden activations, float32 input is worked on in float64.
 _SMALL = 2**22
@@ -44,7 +45,7 @@ class ELMRegressor(ScaledRegressor):
         A factor on each input's hidden weights. ``"auto"`` learns the factors along with an
         automatic ``weight_scale``, and is 1 for a given one.
     scale : bool, default=True
-        Whether to standardise X and y.
+        Whether to standardise X and y, and compress the long tails of inputs.
     random_state : int, RandomState or None, default=None
         Seeds the hidden layer.
 
@@ -52,20 +53,23 @@ class ELMRegressor(ScaledRegressor):
     ----------
     n_hidden_ : int
         The number of hidden units.
-    alpha_ : float
-        The penalty in use.
+    alpha_ : float or ndarray of shape (n_outputs,)
+        The penalty in use. Each of several outputs gets an automatic one of its own.
     weight_scale_ : float
         The weight scale in use.
     relevance_ : ndarray of shape (n_features,)
         The factors in use. Learned ones have a mean square of one.
+    compressed_ : ndarray of int
+        The features whose long tails are compressed.
     hidden_coef_ : ndarray of shape (n_features, n_hidden)
         The hidden layer's weights, on scaled inputs.
     hidden_intercept_ : ndarray of shape (n_hidden,)
         Its biases.
     output_coef_ : ndarray of shape (n_hidden, n_outputs)
         The weights from the hidden units to the scaled outputs.
-    linear_coef_ : ndarray of shape (n_features, n_outputs)
-        The weights from the scaled inputs to the scaled outputs.
+    linear_coef_ : ndarray of shape (n_features + n_compressed, n_outputs)
+        The weights from the scaled inputs to the scaled outputs. The last are for the compressed
+        ones as they were before, so that a straight trend in them stays straight.
     output_intercept_ : ndarray of shape (n_outputs,)
         The outputs' biases.
     x_mean_, x_scale_ : ndarray of shape (n_features,)
@@ -141,6 +145,10 @@ class ELMRegressor(ScaledRegressor):
 
         self._first_row = rows.X[0].astype(np.float64)
         self._varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        self._tails = long_tails(rows, self.scale)
+        self.compressed_ = self._tails["columns"]
+        self._tail_spread = standard_scaling(rows.X[:, self.compressed_], rows.weight)[1]
+        rows = replace(rows, X=self._inputs(rows.X))
         self._activation = self.activation
         self._layer = self._hidden_layer(rows, widths)
         self._solve(self._moments(rows), alpha)
@@ -176,7 +184,7 @@ class ELMRegressor(ScaledRegressor):
         rows = self._in_working_precision(rows, self.n_hidden_, earlier.n_rows)
         self._wake_columns(rows)
         self._scale_in_place(rows)
-        self._solve(earlier + self._moments(rows), alpha)
+        self._solve(earlier + self._moments(replace(rows, X=self._inputs(rows.X))), alpha)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -192,14 +200,21 @@ class ELMRegressor(ScaledRegressor):
         y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
             The predictions.
         """
-        queries = self._scaled_queries(X)
+        queries = self._inputs(self._scaled_queries(X))
         activate = ACTIVATIONS[self._activation]
         Y = queries @ self.linear_coef_ + self.output_intercept_
         for rows in row_blocks(len(queries), min(self.n_hidden_, 1024), 2**15):
-            hidden = queries[rows] @ self.hidden_coef_
+            hidden = queries[rows, : self.n_features_in_] @ self.hidden_coef_
             hidden += self.hidden_intercept_
             Y[rows] += activate(hidden) @ self.output_coef_
         return self._unscaled(Y)
+
+    def _inputs(self, X: Floats) -> Floats:
+        """Compress the long tails of scaled rows, and append those columns as they were."""
+        if not len(self.compressed_):
+            return X
+        straight = X[:, self.compressed_] / self._tail_spread
+        return np.hstack([compress(X, self._tails), straight], dtype=X.dtype)
 
     def _penalty(self) -> float | None:
         return None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
@@ -219,13 +234,16 @@ class ELMRegressor(ScaledRegressor):
 
     def _hidden_layer(self, rows: Rows, widths: list[int]) -> Floats:
         """Draw the weights, with the biases last, and settle their scale and number."""
-        n_features = rows.X.shape[1]
+        n_features = self.n_features_in_
         # Drawn unit by unit, so that a narrower layer is the start of a wider one.
         draws = (
             check_random_state(self.random_state).standard_normal((widths[-1], n_features + 1)).T
         )
         self.relevance_, length = settle_relevance(
-            self.relevance, self.weight_scale, rows, self._varying
+            self.relevance,
+            self.weight_scale,
+            replace(rows, X=rows.X[:, :n_features]),
+            self._varying,
         )
         if is_auto(self.weight_scale):
             start = float(np.sqrt(n_features) / length)
@@ -260,8 +278,8 @@ class ELMRegressor(ScaledRegressor):
         self.output_coef_, linear = np.vsplit(ridge.coef, [self.n_hidden_])
         # Nothing is known of a column that never varied, so it is held at the value it had.
         weights, held = self._layer[:-1], self._first_row * ~self._varying
-        linear = linear * link_gain(self._layer)
+        linear, straight = np.vsplit(linear * link_gain(self._layer), [self.n_features_in_])
         self.hidden_coef_ = np.ascontiguousarray(weights * self._varying[:, None])
         self.hidden_intercept_ = self._layer[-1] + held @ weights
-        self.linear_coef_ = linear * self._varying[:, None]
+        self.linear_coef_ = np.vstack([linear * self._varying[:, None], straight])
         self.output_intercept_ = ridge.intercept + held @ linear

@@ -11,7 +11,7 @@ from annest._checks import check_integer, check_option, is_auto
 from annest._solvers.bandwidth import WIDEST, choose_bandwidths
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
-from annest._solvers.scaling import standard_scaling
+from annest._solvers.scaling import input_scaling, standard_scaling
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 from annest.regressors._base import ScaledRegressor
@@ -93,7 +93,7 @@ class GRNNRegressor(ScaledRegressor):
         self._scale_in_place(rows)
         varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
         # Centring again matters without scaling: the kernel's matrix product cancels otherwise.
-        self._origin, spread = standard_scaling(rows.X, rows.weight)
+        self._origin, spread = input_scaling(rows.X, rows.Y, rows.weight)
         self._level, self._unit = standard_scaling(rows.Y, rows.weight)
         self._targets = (rows.Y - self._level) / self._unit
 

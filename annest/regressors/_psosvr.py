@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from annest._checks import check_integer, check_memory, check_number, check_option
 from annest._display import progress
 from annest._solvers.distinct import Rows, distinct_rows
-from annest._solvers.scaling import standard_scaling
+from annest._solvers.scaling import input_scaling, standard_scaling
 from annest._solvers.svr.kernel import kernel_sums
 from annest._solvers.svr.search import Search
 from annest._solvers.svr.working_set import solve_svr
@@ -298,7 +298,7 @@ class PSOSVR(ScaledRegressor):
         given = {} if self.bounds is None else self.bounds
         if not isinstance(given, Mapping):
             raise ValueError(f"bounds must be a dict such as {{'C': (1, 100)}}, got {given!r}.")
-        x_spread = standard_scaling(rows.X, rows.weight)[1][self.varying_]
+        x_spread = input_scaling(rows.X, rows.Y, rows.weight)[1][self.varying_]
         y_spread = standard_scaling(rows.Y, rows.weight)[1][0]
         units = (y_spread / rows.weight.mean(), 1 / (x_spread @ x_spread or 1.0), y_spread)
         ranges = {

@@ -1,5 +1,6 @@
 """The radial basis function network."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -16,9 +17,10 @@ from annest._solvers.radial_layer import (
     select_centers,
 )
 from annest._solvers.subsample import spread_rows
+from annest._solvers.tails import compress
 from annest._types import Floats
 from annest.regressors._base import ScaledRegressor
-from annest.regressors._columns import settle_relevance, varying_columns
+from annest.regressors._columns import long_tails, settle_relevance, varying_columns
 
 # Distances are capped at this many bandwidths, so that their squares stay finite.
 _FARTHEST = 1e100
@@ -48,7 +50,7 @@ class RBFNetworkRegressor(ScaledRegressor):
         Add units until the unpenalised mean squared training error of each output, in the units
         of y, is this low.
     scale : bool, default=True
-        Whether to standardise X and y.
+        Whether to standardise X and y, and compress the long tails of inputs.
 
     Attributes
     ----------
@@ -60,8 +62,10 @@ class RBFNetworkRegressor(ScaledRegressor):
         The bandwidth in use.
     relevance_ : ndarray of shape (n_features,)
         The factors in use. Learned ones have a mean square of one.
-    alpha_ : float
-        The penalty in use.
+    compressed_ : ndarray of int
+        The features whose long tails are compressed.
+    alpha_ : float or ndarray of shape (n_outputs,)
+        The penalty in use. Each of several outputs gets an automatic one of its own.
     output_coef_ : ndarray of shape (n_centers, n_outputs)
         The weights from the units to the scaled outputs.
     output_intercept_ : ndarray of shape (n_outputs,)
@@ -130,6 +134,9 @@ class RBFNetworkRegressor(ScaledRegressor):
         goals = None if goal is None else goal / self.y_scale_ / self.y_scale_
 
         varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        scaled, self._tails = rows.X, long_tails(rows, self.scale)
+        self.compressed_ = self._tails["columns"]
+        rows = replace(rows, X=compress(scaled.copy(), self._tails))
         self.relevance_, length = settle_relevance(self.relevance, self.bandwidth, rows, varying)
         self._origin, self._stretch = rows.X.mean(axis=0), self.relevance_ * varying
         if is_auto(self.bandwidth):
@@ -147,7 +154,7 @@ class RBFNetworkRegressor(ScaledRegressor):
         Z = self._stretched(rows.X)
         chosen = select_centers(Z, rows.Y, rows.weight, count, goals)
         self._centers, self.n_centers_ = Z[chosen], len(chosen)
-        self.centers_ = rows.X[chosen] * self.x_scale_ + self.x_mean_
+        self.centers_ = scaled[chosen] * self.x_scale_ + self.x_mean_
         ridge = output_weights(Z, rows.Y, rows.weight, self._centers, alpha)
         self.output_coef_, self.output_intercept_ = ridge.coef, ridge.intercept
         self.alpha_ = ridge.alpha
@@ -166,7 +173,7 @@ class RBFNetworkRegressor(ScaledRegressor):
         y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
             The predictions.
         """
-        queries = self._stretched(self._scaled_queries(X))
+        queries = self._stretched(compress(self._scaled_queries(X), self._tails))
         Y = np.empty((len(queries), self.n_outputs_))
         for rows in row_blocks(len(queries), self.n_centers_, 2**15):
             Y[rows] = gaussians(queries[rows], self._centers) @ self.output_coef_

@@ -168,3 +168,36 @@ def test_n_jobs_does_not_change_the_model(cls, backend):
     with parallel_config(backend=backend):
         found = seeded(cls).set_params(n_jobs=2).fit(X, y).predict(X_NEW)
     assert_allclose(found, seeded(cls).fit(X, y).predict(X_NEW), atol=1e-8)
+
+
+@pytest.mark.parametrize("code", [9999, -1e9])
+def test_a_wild_cell_does_not_spoil_its_column(model, code):
+    spoilt = X.copy()
+    spoilt[5, 1] = code
+    found = model.fit(spoilt, y).predict(X_NEW)
+    assert model.x_scale_[1] == pytest.approx(np.delete(X[:, 1], 5).std())
+    assert rmse(Y_NEW, found) < 0.3  # Without that column it is 1.
+
+
+def test_a_far_row_with_a_far_target_counts_in_the_scaling(model):
+    far = np.vstack([X, [0, 500, 0]])
+    model.fit(far, np.append(y, 500))
+    assert_allclose(model.x_scale_, far.std(axis=0))
+
+
+@pytest.mark.parametrize("cls", [ELMRegressor, RBFNetworkRegressor])
+def test_a_long_tail_causes_no_swings(cls):
+    logs, target = table(3000)
+    sizes = np.column_stack([logs[:, 0], np.exp(2 * logs[:, 1]), logs[:, 2]])
+    model = seeded(cls).fit(sizes[:1000], target[:1000])
+    assert model.compressed_.tolist() == [1]
+    assert rmse(target[1000:], model.predict(sizes[1000:])) < 0.15
+    assert not len(model.set_params(scale=False).fit(sizes[:50], target[:50]).compressed_)
+
+
+@pytest.mark.parametrize("cls", [ELMRegressor, RBFNetworkRegressor, LMMLPRegressor, GRNNRegressor])
+def test_an_exact_output_does_not_spoil_a_noisy_one(cls):
+    inputs, noisy = table(1200)
+    Y = np.column_stack([inputs[:, 1] * inputs[:, 2], inputs[:, 2], noisy])
+    found = seeded(cls).fit(inputs[:200], Y[:200]).predict(inputs[200:])
+    assert rmse(noisy[200:], found[:, 2]) < (0.4 if cls is GRNNRegressor else 0.2)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, Ridge
 
-from annest._solvers.ridge import Moments, solve_ridge
+from annest._solvers.ridge import Moments, joint_log_error, solve_ridge
 
 SHAPES = [(60, 8), (12, 30), (31, 30), (32, 30)]
 
@@ -34,10 +34,11 @@ def test_the_chosen_penalty_minimises_the_criterion_from_the_hat_matrix(shape):
     def criterion(alpha):
         hat = X @ np.linalg.solve(X.T @ X + alpha * np.eye(X.shape[1]), X.T)
         left = max(1 - 1.4 * np.trace(hat) / (len(X) - 1), 1e-30)
-        return np.log(((Y - hat @ Y) ** 2).sum(0) / (Y**2).sum(0) / left**2).mean()
+        return np.log(((Y - hat @ Y) ** 2).sum(0) / (Y**2).sum(0) / left**2)
 
-    assert found.score == pytest.approx(criterion(found.alpha))
-    assert found.score <= min(map(criterion, np.logspace(-2, 5, 50))) + 0.005
+    own = np.diagonal([criterion(alpha) for alpha in found.alpha])
+    assert found.score == pytest.approx(joint_log_error(np.exp(own)))
+    assert np.all(own <= np.min([criterion(a) for a in np.logspace(-2, 5, 50)], axis=0) + 0.005)
 
 
 @pytest.mark.parametrize("size", [1, 7, 25])

@@ -15,7 +15,7 @@ from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings, Trained, train
-from annest._solvers.scaling import standard_scaling
+from annest._solvers.scaling import input_scaling, standard_scaling
 from annest._types import Floats
 
 # Hidden layers, from almost linear upward. Small networks can all miss a pattern that only a
@@ -86,7 +86,7 @@ class Recipe:
             tabular = self.init == "auto" and self.settings.penalty is None
             network = (along_axes if tabular else nguyen_widrow)(layout.sizes, rng)
             if not self.is_standardised:
-                network = network.reading(*standard_scaling(data.X, data.weight))
+                network = network.reading(*input_scaling(data.X, data.Y, data.weight))
                 network = network.answering(*standard_scaling(data.Y, data.weight))
         return network.using(self.activation)
 
