@@ -17,7 +17,7 @@ from annest._types import Floats, Ints
 from annest.forecasting._blend import check_horizon, run
 from annest.forecasting._forecaster import SlidingWindowForecaster
 from annest.forecasting._grid import calendar_periods, describe_step
-from annest.forecasting._history import put_on_grid
+from annest.forecasting._gridding import put_on_grid
 from annest.forecasting._labels import labelled_times
 from annest.forecasting._measures import measures
 from annest.forecasting._placing import Known

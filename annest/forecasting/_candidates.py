@@ -48,7 +48,10 @@ def candidates(
         found = [c for c in found if np.isin(c.recipe["lags"], lags).all()]
     elif direct is None:
         found += _shape_models(seasons, n_steps, transforms)
-    return [*found, *_window_models(lags, direct, n_steps, transforms)]
+    found += _window_models(lags, direct, n_steps, transforms)
+    for candidate in found:
+        candidate.recipe["seasons"] = seasons
+    return found
 
 
 def _baselines(seasons: list[int], n_steps: int, transform: str | None) -> Iterator[Candidate]:

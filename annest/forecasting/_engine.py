@@ -9,6 +9,8 @@ from sklearn.base import clone
 from annest._solvers.blocks import row_blocks
 from annest._types import Bools, Floats, Ints
 from annest.forecasting._history import History
+from annest.forecasting._mending import mended
+from annest.forecasting._shocks import Norms, find_norms
 from annest.forecasting._shortcuts import row_predictor, table_predictor
 from annest.forecasting._transforms import Transform, decode, encode, fit_transform
 from annest.forecasting._windows import window_table
@@ -34,6 +36,8 @@ class Recipe(TypedDict):
     wrap: int
     #: The most rows to learn from; None for all.
     max_rows: int | None
+    #: The seasons by which gaps and shocks are mended; None reads the history as it is.
+    seasons: list[int] | None
 
 
 class Model(TypedDict):
@@ -42,6 +46,7 @@ class Model(TypedDict):
     recipe: Recipe
     weight: float
     regressors: list[Any]
+    norms: Norms | None
     transform: Transform
     input_transform: Transform
     #: The mean, least and greatest value of each series in training, and the steps that it had.
@@ -66,6 +71,7 @@ def plain_recipe(
         warm_up=int(lags[-1]),
         wrap=1,
         max_rows=None,
+        seasons=None,
     )
 
 
@@ -73,6 +79,8 @@ def fit_model(
     recipe: Recipe, history: History, weight: float = 1.0, held_out: slice = slice(0)
 ) -> Model:
     """Fit a recipe to all series together, with no target from the steps ``held_out``."""
+    norms = None if recipe["seasons"] is None else _norms(history, recipe["seasons"])
+    history = mended(history, norms)
     lags, n_ahead = recipe["lags"], recipe["direct"] or 1
     n_inputs, n_series = history.inputs.shape[1], history.values.shape[1]
     transform = fit_transform(recipe["transform"], history.values)
@@ -87,7 +95,7 @@ def fit_model(
         targets = origins + step
         if n_inputs:
             X[:, len(lags) :] = np.repeat(inputs[targets], n_series, axis=0)
-        rows, y = X, filled[targets].ravel()
+        rows, y = X, filled[-len(history) :][targets].ravel()
         if not history.complete:
             usable = _usable(history, origins, step, recipe["warm_up"]).ravel()
             rows, y = X[usable], y[usable]
@@ -104,6 +112,7 @@ def fit_model(
         recipe=recipe,
         weight=weight,
         regressors=regressors,
+        norms=norms,
         transform=transform,
         input_transform=input_transform,
         level=(np.mean if history.complete else np.nanmean)(history.values, axis=0),
@@ -112,6 +121,13 @@ def fit_model(
         n_steps=len(history),
         change=history.mean_change(int(lags[0]), _LATELY),
     )
+
+
+def _norms(history: History, seasons: list[int]) -> Norms:
+    if (key := tuple(seasons)) not in history.derived:
+        history.derived[key] = find_norms(history, seasons)
+    norms: Norms = history.derived[key]
+    return norms
 
 
 def floor_of(model: Model, history: History, origins: Ints) -> Floats:
@@ -143,6 +159,7 @@ def _usable(history: History, origins: Ints, step: int, warm_up: int) -> Bools:
 def run_model(model: Model, history: History, origins: Ints, horizon: int) -> Floats:
     """Return forecasts, origins x horizon x series, each from earlier values only."""
     recipe, transform = model["recipe"], model["transform"]
+    history = mended(history, model["norms"])
     lags, n_series = recipe["lags"], history.values.shape[1]
     filled = encode(transform, history.filled)
     inputs = encode(model["input_transform"], history.filled_inputs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,8 +19,10 @@ from annest.forecasting._candidates import candidates
 from annest.forecasting._choice import Choice, Summary, choose
 from annest.forecasting._engine import fit_model, plain_recipe
 from annest.forecasting._grid import calendar_periods, describe_step
-from annest.forecasting._history import DUPLICATES, History, put_on_grid
+from annest.forecasting._gridding import DUPLICATES, put_on_grid
+from annest.forecasting._history import History
 from annest.forecasting._labels import labelled, series_names
+from annest.forecasting._mending import without_idle_start
 from annest.forecasting._placing import Known, appended, future_inputs, place_times
 from annest.forecasting._plots import draw_forecast, series_column, time_axes
 from annest.forecasting._reading import read
@@ -163,8 +166,10 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
 
     def _fit_history(self, known: Known) -> Self:
         """Fit to values that are already on their grid."""
-        history = known.history
         _check_observed(known)
+        if self.estimator is None:
+            known = replace(known, history=without_idle_start(known.history))
+        history = known.history
         seasons = self._seasons(known)
         horizon = self.max_horizon or min([*seasons[:1], 24] if seasons else [12])
         direct = horizon if self.strategy == "direct" else None
@@ -406,7 +411,7 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         return draw_forecast(ax, self.grid_, shown, past, forecast[0, :, column], band)
 
     def _past_errors(self) -> PastErrors:
-        return PastErrors.of(self.models_, self.folds_, self._known().history)
+        return PastErrors.of(self.models_, self.folds_, self._known().history, self.seasons_)
 
     def _future(self, horizon: int, X: Any) -> tuple[History, Ints, Ints]:
         """Return the history with the inputs to come, the one origin, and the steps after it."""

@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from annest._checks import check_memory
 from annest._types import Floats, Ints
-from annest.forecasting._grid import Grid, check_span, counting_grid, find_grid, positions_of
-from annest.forecasting._reading import Observations
-
-DUPLICATES = ("raise", "mean", "sum", "max", "first", "last")
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,11 @@ class History:
     def between(self, start: int, stop: int) -> "History":
         """Return a stretch of steps, as views."""
         return History(self.values[start:stop], self.inputs[start:stop])
+
+    @cached_property
+    def derived(self) -> dict[Any, Any]:
+        """A place for what many models would each work out from these values."""
+        return {}
 
     @cached_property
     def complete(self) -> bool:
@@ -87,17 +88,34 @@ class History:
         so a gap that is still open at the origin shows the last value, and only a closed one is
         interpolated. Steps before a series starts repeat its first ``wrap`` values.
         """
+        earliest, oldest = int(self.first.min()), origins - lags.max()
         steps = origins - lags[:, None]
+        if oldest.min() < earliest or origins.max() > len(self):
+            steps = self._wrapped(steps, origins, earliest, wrap)
+        values = filled.take(steps, axis=0)
         if self.complete:
-            if origins.min() < lags.max() or origins.max() > len(self):
-                steps = np.where(steps < 0, steps % wrap, steps)
-                steps = np.minimum(steps, self.latest_before(origins)[:, 0])
-            return filled.take(steps, axis=0)
-        steps = steps[:, :, None] - self.first
-        if steps.min() < 0:
-            steps = np.where(steps < 0, steps % wrap, steps)
-        steps = np.minimum(steps + self.first, self.latest_before(origins))
-        return filled[steps, np.arange(filled.shape[1])]
+            return values
+        # That holds but for a series that starts later, or whose latest steps are still open.
+        unsettled = self.unsettled_from(origins)
+        is_late = (self.first > earliest) & (oldest[:, None] < self.first)
+        rows, series = np.nonzero(is_late | (unsettled < np.minimum(origins, len(self))[:, None]))
+        steps = self._wrapped(
+            origins[rows] - lags[:, None], origins[rows], self.first[series], wrap
+        )
+        values[:, rows, series] = filled[self._stand_ins(steps, unsettled[rows, series]), series]
+        return values
+
+    def unsettled_from(self, origins: Ints) -> Ints:
+        """Return the first step of any gap that is open at each origin; else the origin."""
+        return self.latest_before(origins) + 1
+
+    def _stand_ins(self, steps: Ints, unsettled: Ints) -> Ints:
+        """Return the rows of `filled` to read for some steps, while those from one on are open."""
+        return np.minimum(steps, unsettled - 1)
+
+    def _wrapped(self, steps: Ints, origins: Ints, first: Ints | int, wrap: int) -> Ints:
+        steps = np.where(steps < first, first + (steps - first) % wrap, steps)
+        return np.minimum(steps, np.clip(origins, 0, len(self)) - 1)
 
     def ahead(self, origins: Ints, horizon: int) -> Floats:
         """Return what happened from each origin on: origins x horizon x series."""
@@ -119,85 +137,15 @@ def interpolated(table: Floats) -> Floats:
     return table
 
 
-def put_on_grid(found: Observations, duplicates: str) -> tuple[Grid, History]:
-    """Find the grid of some observations, and lay them out on it from position 0."""
-    if found.times is None:
-        return counting_grid(), History(found.values.copy(), found.inputs.copy())
-    found = found.where(found.timed())
-    assert found.times is not None
-    grid = find_grid(found.times)
-    positions = positions_of(grid, found.times)
-    check_span(found.times, positions)
-    return grid, lay_out(found, positions, duplicates)
+def quantiles(values: Floats, levels: list[float]) -> Floats:
+    """Return quantiles along the first axis, passing over NaN.
 
-
-def lay_out(found: Observations, positions: Ints, duplicates: str) -> History:
-    """Put each row at its position, counted from the least, and settle repeated positions."""
-    steps = positions - positions.min()
-    n_steps = int(steps.max()) + 1
-    width = found.values.shape[1] + found.inputs.shape[1]
-    check_memory(8.0 * n_steps * width, f"A grid of {n_steps:,} steps", "Use a coarser step.")
-    counts = np.bincount(steps)
-    if counts.max() > 1 and duplicates == "raise":
-        assert found.times is not None
-        repeated = np.flatnonzero(counts > 1)
-        shown = ", ".join(
-            f"{found.times.show(int(np.argmax(steps == step)))} ({counts[step]} rows)"
-            for step in repeated[:3]
-        )
-        raise ValueError(
-            f"{len(repeated):,} time(s) are repeated: {shown}{', ...' * (len(repeated) > 3)}. "
-            "Drop the extra rows, or merge them with duplicates='mean', 'sum', 'max', 'first' or "
-            "'last'. If the clocks changed, give the times their time zone. If the rows are "
-            "different series, give each a column."
-        )
-    if counts.max() == 1:
-        return History(*(_spread(part, steps, n_steps) for part in (found.values, found.inputs)))
-    return History(
-        merged(found.values, steps, n_steps, duplicates),
-        merged(found.inputs, steps, n_steps, "mean"),
-    )
-
-
-def _spread(rows: Floats, steps: Ints, n_steps: int) -> Floats:
-    table = np.full((n_steps, rows.shape[1]), np.nan)
-    table[steps] = rows
-    return table
-
-
-def merged(rows: Floats, steps: Ints, n_steps: int, rule: str) -> Floats:
-    """Combine the rows at each step by one of the `DUPLICATES` rules, passing over NaN."""
-    table = np.full((n_steps, rows.shape[1]), np.nan)
-    for result, column in zip(table.T, rows.T, strict=True):
-        at, values = steps[~np.isnan(column)], column[~np.isnan(column)]
-        if rule == "max":
-            np.fmax.at(result, at, values)
-        elif rule in ("first", "last"):
-            direction = 1 if rule == "first" else -1
-            taken, chosen = np.unique(at[::direction], return_index=True)
-            result[taken] = values[::direction][chosen]
-        else:
-            taken, group, counts = np.unique(at, return_inverse=True, return_counts=True)
-            result[taken] = np.bincount(group, values) / (counts if rule == "mean" else 1)
-    return table
-
-
-def overlaid(old: History, new: History, start: int) -> tuple[History, int]:
-    """Write ``new`` over ``old`` from step ``start``, which may be negative.
-
-    Return the result, and the step at which ``old`` starts in it.
+    The rank is ``level * (n + 1)``, at which a new value falls below with just that probability.
     """
-    shift = max(0, -start)
-    n_steps = shift + max(len(old), start + len(new))
-    if n_steps > max(100_000, 20 * (len(old) + len(new))):
-        raise ValueError(
-            f"These times lie {max(-start, start - len(old)):,} steps from the {len(old):,} that "
-            "the forecaster knows. Correct them, or fit it again."
-        )
-    tables = []
-    for before, after in ((old.values, new.values), (old.inputs, new.inputs)):
-        table = np.full((n_steps, before.shape[1]), np.nan)
-        table[shift : shift + len(old)] = before
-        np.copyto(table[shift + start :][: len(new)], after, where=~np.isnan(after))
-        tables.append(table)
-    return History(*tables), shift
+    ordered, counts = np.sort(values, axis=0), np.sum(~np.isnan(values), axis=0)
+    ranks = np.clip(np.multiply.outer(levels, counts + 1) - 1, 0, counts - 1)
+    below, above = (
+        np.take_along_axis(ordered, rounded(ranks).astype(np.intp), axis=0)
+        for rounded in (np.floor, np.ceil)
+    )
+    return np.asarray(below + (ranks % 1) * (above - below))

@@ -8,7 +8,8 @@ import numpy as np
 from annest._types import Floats, Ints
 from annest.forecasting._blend import MAX_STEPS
 from annest.forecasting._grid import Grid, check_span, positions_of, times_at
-from annest.forecasting._history import History, lay_out, merged, overlaid
+from annest.forecasting._gridding import lay_out, merged, overlaid
+from annest.forecasting._history import History
 from annest.forecasting._reading import Layout, Observations, read_inputs, read_table
 from annest.forecasting._times import holds_dates
 
@@ -60,7 +61,8 @@ def _counted_steps(known: Known, found: Observations, *, append: bool) -> Ints:
     counted, old = np.arange(len(found.values)), known.history.values
     if append:
         return counted + len(old)
-    if np.array_equal(found.values, old[: len(counted)], equal_nan=True):
+    # Zeros from before a series came into use are held as missing.
+    if np.array_equal(np.nan_to_num(found.values), np.nan_to_num(old[: len(counted)])):
         return counted
     if found.times is not None and known.grid["unit"] == "number" and known.grid["step"] == 1:
         steps = positions_of(known.grid, found.times)
@@ -124,6 +126,11 @@ def future_inputs(known: Known, X: Any, horizon: int) -> History:
         raise ValueError(
             f"The forecaster was fitted with inputs ({known.layout['input_names'] or n_inputs}): "
             f"pass X with their values for the next {horizon} steps."
+        )
+    if not n_inputs and np.ndim(X) == 2 and np.shape(X)[1] > 1:
+        raise ValueError(
+            "The forecaster was fitted without inputs, so leave X out. New observations go to "
+            "update; inputs known in advance go to fit(X, y)."
         )
     if _has_times(known, X):
         extended, steps = place_times(known, X)

@@ -10,6 +10,7 @@ import numpy as np
 from annest._display import axes_for, import_extra, literal
 from annest._types import Bools, Floats, Ints
 from annest.forecasting._grid import Grid, times_at
+from annest.forecasting._labels import series_names
 from annest.forecasting._reading import Layout
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _OBSERVED = "0.25"
 
 def series_column(layout: Layout, n_series: int, series: Any) -> int:
     """Return the column of the series that is named, or of the first."""
-    names = layout["names"] or list(range(n_series))
+    names = series_names(layout, n_series)
     if series is not None and series not in names:
         raise ValueError(f"series must be one of {names}, got {series!r}.")
     return 0 if series is None else names.index(series)

@@ -1,13 +1,21 @@
 """Take what users pass, in either form, apart into times, values and inputs."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self, TypedDict
 
 import numpy as np
 from scipy.sparse import issparse
 
 from annest._types import Bools, Floats
-from annest.forecasting._times import Times, holds_dates, is_blank, library_of, read_times
+from annest.forecasting._times import (
+    Times,
+    holds_dates,
+    holds_epochs,
+    is_blank,
+    library_of,
+    read_times,
+)
 
 #: In a frame with no dates, a numeric column of one of these names is the time, not a series.
 _TIME_NAMES = frozenset({"date", "datetime", "ds", "epoch", "time", "timestamp"})
@@ -79,6 +87,8 @@ def read_table(X: Any) -> Observations:
         column, rest = X.iloc[:, 0], X.iloc[:, 1:]
     else:
         column, rest = X[:, 0], X[:, 1:]
+    if _is_frame(X) and not holds_dates(column):
+        _refuse_misplaced_times(rest)
     times = read_times(column)
     inputs, names = read_inputs(rest) if rest.shape[1] else (np.empty((len(X), 0)), None)
     layout = _layout(X, column, None, single=True)
@@ -89,6 +99,11 @@ def read_table(X: Any) -> Observations:
 def read_inputs(X: Any) -> tuple[Floats, list[Any] | None]:
     """Read inputs known in advance, and their names."""
     return _numbers(X, "X")
+
+
+def _refuse_misplaced_times(inputs: Any) -> None:
+    if dated := [name for name in inputs.columns if holds_dates(inputs[name])]:
+        raise ValueError(f"The times must be the first column of X: move {dated[0]!r} there.")
 
 
 def _is_frame(data: Any) -> bool:
@@ -153,7 +168,9 @@ def _time_column(frame: Any, index: Any) -> Any:
         raise ValueError(f"The columns {dated} all hold times. Keep one, or join them into one.")
     if dated or (index is not None and holds_dates(index)):
         return dated[0] if dated else None
-    return next((n for n in frame.columns if str(n).strip().lower() in _TIME_NAMES), None)
+    named = (name for name in frame.columns if str(name).strip().lower() in _TIME_NAMES)
+    stamped = (name for name in frame.columns if holds_epochs(frame[name]))
+    return next(chain(named, stamped if len(frame.columns) > 1 else ()), None)
 
 
 def _layout(data: Any, column: Any, names: list[Any] | None, *, single: bool) -> Layout:

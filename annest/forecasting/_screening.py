@@ -8,8 +8,8 @@ from scipy.ndimage import rank_filter
 from annest._types import Bools, Floats, Ints
 from annest.forecasting._blend import has_warmed_up, reach_of, run
 from annest.forecasting._engine import floor_of
-from annest.forecasting._history import History
-from annest.forecasting._uncertainty import PastErrors, quantiles
+from annest.forecasting._history import History, quantiles
+from annest.forecasting._uncertainty import PastErrors
 
 #: Limits widen with this quantile of the errors over this many steps, and never narrow. Unlike
 #: their mean, it does not let an attack raise the limit that it is judged by.
@@ -97,9 +97,11 @@ class _Screener:
 
         earlier = self.errors[max(0, start - _SPAN) : start]
         scales = self._scales(np.vstack([earlier, errors]))[len(earlier) :]
-        # After replaced values the forecast is in truth one of several steps, and less sure.
-        ahead = np.minimum(self.streak, len(self.growth) - 1)
-        scales[0] *= self.growth[ahead, np.arange(len(ahead))]
+        # After missing or replaced values a forecast is in truth one of several steps.
+        steps = np.arange(start, stop)
+        ahead = steps[:, None] - 1 - self.history.latest_before(steps)
+        ahead[0] += self.streak
+        scales *= np.take_along_axis(self.growth, ahead.clip(max=len(self.growth) - 1), axis=0)
         score = errors / (scales * np.where(errors > 0, self.up, self.down))
         alarms = np.flatnonzero((np.abs(score) > 1).any(axis=1))
         count = int(alarms[0]) + 1 if len(alarms) else len(score)
@@ -153,8 +155,9 @@ class _Screener:
         offset = self.offset[start:stop]
         self.seen[start:stop] = self._shifted(self.history.values[start:stop], -offset)
         # Only the steps within reach are handed over, so the cost does not grow with the history.
-        latest = self.history.latest_before(np.array([start - self.reach + 1]))
-        oldest = max(0, int(np.where(latest < 0, start - self.reach, latest).min()))
+        needed = start - self.reach - max(self.rules.seasons, default=0)
+        latest = self.history.latest_before(np.array([needed + 1]))
+        oldest = max(0, int(np.where(latest < 0, needed, latest).min()))
         window = History(self.seen[oldest:stop], self.history.filled_inputs[oldest:stop])
         origins = np.arange(start, stop) - oldest
         expected = self._shifted(run(self.past.models, window, origins, 1)[:, 0], offset)

@@ -16,6 +16,8 @@ _ANY_DATE = re.compile(
     r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}",
     re.IGNORECASE,
 )
+_CLOCK_NAME = re.compile(r"time|stamp|clock|epoch|unix|date|(^|[^a-z])ts?($|[^a-z])", re.IGNORECASE)
+_CALENDAR_NAME = re.compile(r"date|day|month|period", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,22 @@ def holds_dates(column: Any) -> bool:
     return isinstance(first, date | np.datetime64)
 
 
+def holds_epochs(column: Any) -> bool:
+    """Tell whether numbers count seconds since 1970, or their thousandths, and so on.
+
+    A byte counter can be as large, so the name must say so too, or the steps must be even.
+    """
+    cells = np.asarray(column)
+    if cells.dtype.kind not in "iuf" or len(cells := cells[np.isfinite(cells)]) < 3:
+        return False
+    low, high = float(cells.min()), float(cells.max())
+    if not any(3e8 * unit < low < high < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
+        return False
+    gaps = np.diff(np.unique(cells))
+    slack = 0.25 if _CLOCK_NAME.search(str(column.name)) else 0.0
+    return bool(np.mean(np.abs(gaps / np.median(gaps) - 1) <= slack) > 0.75)
+
+
 def is_blank(cell: Any) -> bool:
     """Tell whether a cell of a text or object column is empty."""
     return str(cell).strip() in ("", "None", "nan", "NaT", "<NA>")
@@ -92,7 +110,23 @@ def read_times(column: Any) -> Times:
         ) from None
     if np.isinf(ticks).any():
         raise ValueError(f"The time in row {np.isinf(ticks).argmax()} is infinity.")
-    return Times(ticks)
+    is_calendar = _CALENDAR_NAME.search(str(getattr(column, "name", "")))
+    return (is_calendar and _compact_dates(ticks)) or Times(ticks)
+
+
+def _compact_dates(numbers: Floats) -> Times | None:
+    """Read numbers such as 20240131 or 202401 as dates, if all of them are."""
+    known = ~np.isnan(numbers)
+    digits = numbers[known] * 100 + 1 if np.all(numbers[known] < 1e6) else numbers[known]
+    if not np.all((digits > 1900_0000) & (digits < 2200_0000) & (digits % 1 == 0)):
+        return None
+    ticks = numbers.copy()
+    try:
+        texts = [f"{d // 10_000}-{d // 100 % 100:02}-{d % 100:02}" for d in digits.astype(int)]
+        ticks[known] = _microseconds(np.array(texts, dtype="datetime64[D]"))
+    except ValueError:
+        return None
+    return Times(ticks, dated=True)
 
 
 def _microseconds(dates: Any) -> Floats:

@@ -10,7 +10,8 @@ from annest._types import Floats, Ints
 from annest.forecasting._blend import has_warmed_up, run
 from annest.forecasting._engine import Model, floor_of
 from annest.forecasting._folds import Fold, fit_folds, some_origins
-from annest.forecasting._history import History, interpolated
+from annest.forecasting._history import History, interpolated, quantiles
+from annest.forecasting._mending import without_rare_shocks
 
 #: Only the latest steps are looked at: older errors say less, and more would only cost time.
 _MAX_STEPS = 20_000
@@ -33,7 +34,9 @@ class PastErrors:
     history: History
 
     @classmethod
-    def of(cls, models: list[Model], folds: list[Fold] | None, history: History) -> "PastErrors":
+    def of(
+        cls, models: list[Model], folds: list[Fold] | None, history: History, seasons: list[int]
+    ) -> "PastErrors":
         """Gather the errors, refitting the blend if its folds were not kept."""
         n_fitted = models[0]["n_steps"]
         if folds is None:
@@ -42,7 +45,9 @@ class PastErrors:
         folds = [*folds, Fold(start=n_fitted, stop=len(history), models=models)]
         oldest = len(history) - _MAX_STEPS
         recent = [fold | {"start": max(fold["start"], oldest)} for fold in folds]
-        return cls(models, [fold for fold in recent if fold["start"] < fold["stop"]], history)
+        recent = [fold for fold in recent if fold["start"] < fold["stop"]]
+        # One counter that wrapped would otherwise be the peak of every path that passes over it.
+        return cls(models, recent, without_rare_shocks(history, seasons))
 
     @cached_property
     def _one_step_forecasts(self) -> Floats:
@@ -186,17 +191,3 @@ def _recent_size(errors: Floats, span: int, usual: Floats) -> Floats:
     sizes = np.where(np.isnan(errors), usual, np.abs(errors))
     totals = np.cumsum(np.vstack([np.tile(usual, (span + 1, 1)), sizes]), axis=0)
     return np.asarray(totals[span:] - totals[:-span]) / span
-
-
-def quantiles(values: Floats, levels: list[float]) -> Floats:
-    """Return quantiles along the first axis, passing over NaN.
-
-    The rank is ``level * (n + 1)``, at which a new value falls below with just that probability.
-    """
-    ordered, counts = np.sort(values, axis=0), np.sum(~np.isnan(values), axis=0)
-    ranks = np.clip(np.multiply.outer(levels, counts + 1) - 1, 0, counts - 1)
-    below, above = (
-        np.take_along_axis(ordered, rounded(ranks).astype(np.intp), axis=0)
-        for rounded in (np.floor, np.ceil)
-    )
-    return np.asarray(below + (ranks % 1) * (above - below))

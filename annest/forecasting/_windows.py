@@ -9,7 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from annest._checks import check_integer, check_memory
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
-from annest.forecasting._history import History, put_on_grid
+from annest.forecasting._gridding import put_on_grid
+from annest.forecasting._history import History
 from annest.forecasting._reading import read
 
 

@@ -28,7 +28,12 @@ def test_alarms_still_ring(estimator):
     ]
 
 
-def test_drawn_peaks_stay_near_the_largest_seen():
+def test_drawn_peaks_pass_over_it():
     model = SlidingWindowForecaster().fit(spiked(300, seed=1))
     peaks = model.forecast_samples(168, n_samples=200, random_state=0).max(axis=0)
-    assert peaks.max() < 3000
+    assert peaks.max() < 170
+
+
+def test_drawn_peaks_allow_for_spikes_that_keep_coming():
+    model = SlidingWindowForecaster().fit(spiked([70, 133, 190, 251, 300, 341], seed=1))
+    assert 700 < np.median(model.forecast_samples(168, n_samples=200).max(axis=0)) < 3000

@@ -205,3 +205,43 @@ def test_an_export_as_people_save_it(saved):
 def test_an_export_that_was_misread_is_refused(saved, message):
     with pytest.raises(ValueError, match=message):
         fitted(pd.read_csv(io.StringIO(saved)))
+
+
+@pytest.mark.parametrize(("name", "unit"), [("ts", 1), ("Timestamp (ms)", 1000), ("Zeit", 10**9)])
+def test_a_column_of_epoch_numbers_is_the_time_whatever_its_name(name, unit):
+    stamps = (1_700_000_000 + 3600 * np.arange(203)) * unit
+    forecast = fitted(pd.DataFrame({name: stamps[:200], "v": VALUES})[::-1]).forecast(3)
+    assert forecast.index.tolist() == stamps[200:].tolist()
+    assert np.allclose(forecast, fitted(VALUES).forecast(3))
+
+
+def test_a_large_counter_is_no_time():
+    counter = 1_700_000_000 + np.cumsum(1000 * VALUES).round()
+    assert fitted(pd.DataFrame({"octets": counter, "v": VALUES})).forecast(3).shape == (3, 2)
+
+
+@pytest.mark.parametrize(("freq", "spelling"), [("D", "%Y%m%d"), ("MS", "%Y%m")])
+def test_dates_written_as_numbers_are_dates(freq, spelling):
+    times = pd.date_range("2001-01-01", periods=203, freq=freq)
+    frame = pd.DataFrame({"date": times[:200].strftime(spelling).astype(int), "v": VALUES})
+    assert fitted(frame).forecast(3).index.tolist() == times[200:].tolist()
+
+
+def test_links_polled_seconds_apart_share_their_steps():
+    times = pd.date_range("2024-01-01", periods=203, freq="5min")
+    links = {k: pd.Series(VALUES + k, times[:200] + pd.Timedelta(k, "s")) for k in (0, 7, 15)}
+    links[0] = links[0][5:]
+    together = pd.DataFrame(
+        {k: pd.Series(v.to_numpy(), v.index.floor("min")) for k, v in links.items()}
+    )
+    forecast = fitted(pd.DataFrame(links)).forecast(3)
+    assert forecast.index.floor("min").tolist() == times[200:].tolist()
+    assert np.allclose(forecast, fitted(together).forecast(3))
+
+
+def test_misplaced_times_and_unexpected_inputs_are_named():
+    table = pd.DataFrame({"flag": VALUES > 0, "when": pd.date_range("2024-01-01", periods=200)})
+    with pytest.raises(ValueError, match="first column of X: move 'when'"):
+        SlidingWindowForecaster().fit(table, VALUES)
+    with pytest.raises(ValueError, match="fitted without inputs"):
+        fitted(VALUES).forecast(3, table)
