@@ -14,6 +14,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from annest._solvers.blocks import row_blocks
+from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
 #: Variances are learned on this many rows at most, which are also the centres of ``f``.
@@ -42,11 +43,6 @@ def similarity(positions: Floats, centers: Floats) -> Floats:
     return np.exp(np.negative(distances, out=distances), out=distances)
 
 
-def spread_evenly(n_rows: int, at_most: int) -> Ints:
-    """Return the positions of all rows, or of ``at_most`` evenly spaced ones."""
-    return np.linspace(0, n_rows - 1, min(n_rows, at_most)).round().astype(np.intp)
-
-
 def solve(F: Floats, P: Floats, y: Floats, groups: Ints, ratio: float) -> Solution:
     """Fit the model.
 
@@ -54,7 +50,7 @@ def solve(F: Floats, P: Floats, y: Floats, groups: Ints, ratio: float) -> Soluti
     expected variance of ``f`` over that of the noise. ``groups`` numbers the columns that share a
     learned variance, from 0; columns of group -1 keep a variance of 1.
     """
-    rows = spread_evenly(len(y), MAX_CENTERS)
+    rows = spread_rows(len(y), MAX_CENTERS)
     first, variances, analogy, noise = _learn_variances(F[rows], P[rows], y[rows], groups, ratio)
     if len(rows) == len(y):
         return first

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from annest._solvers.analogy import spread_evenly
 from annest._solvers.blocks import row_blocks
+from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
 _N_ORDERS = 8
@@ -58,7 +58,7 @@ def nearest(
 
     An input counts by how far it moves the estimate of a typical project over its past values.
     """
-    probes = history[spread_evenly(len(history), _N_PROBES)]
+    probes = history[spread_rows(len(history), _N_PROBES)]
     metric = np.zeros(len(typical))
     for block in blocks:
         if np.ptp(history[:, block], axis=0).any():

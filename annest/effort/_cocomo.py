@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,20 +12,26 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_option, is_auto
-from annest._types import Bools, Floats, Ints
+from annest._types import Floats
 from annest.effort import _constants as cocomo
-from annest.effort._encoder import takes_project_tables, warn_of_gaps, warn_of_other_unit
-from annest.effort._roles import EVERYDAY_NAMES, read_ranks
-from annest.effort._sheet import Column, Sheet, read_history, read_queries, read_sheet
-from annest.effort._spelling import MODE_CODES, SCALES, fold, is_quantity, nearest_rank, phrase
+from annest.effort._cocomo_columns import (
+    DRIVERS,
+    find_drivers,
+    find_mode,
+    find_size,
+    find_version,
+    nearest_defined,
+    read_driver,
+    read_sizes,
+)
+from annest.effort._encoder import takes_project_tables
+from annest.effort._plans import warn_of_gaps, warn_of_other_unit
+from annest.effort._reading import read_history, read_queries, read_sheet
+from annest.effort._roles import read_ranks
+from annest.effort._sheet import Sheet
+from annest.effort._spelling import MODE_CODES, phrase
 
-_DRIVERS = {
-    "basic": {},
-    "intermediate": cocomo.MULTIPLIERS_81,
-    "II": cocomo.SCALE_FACTORS_II | cocomo.MULTIPLIERS_II,
-}
 _THOUSANDS_NAME = re.compile(r"k ?(s?loc|dsi)|thousand")
-_LINES_NAME = re.compile(r"k ?(s?loc|dsi)|\b(s?loc|dsi|lines)\b")
 _KLOC_PER_UNIT = {"kloc": 1.0, "loc": 1e-3}
 _SEMIDETACHED = cocomo.MODES.index("semidetached")
 _HOURS_PER_MONTH = 152
@@ -194,20 +200,20 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
 
     def _fit(self, sheet: Sheet, effort: Floats | None) -> Self:
         """Set up the published model for a table that has been read."""
-        check_option("version", self.version, ("auto", *_DRIVERS))
+        check_option("version", self.version, ("auto", *DRIVERS))
         check_option("calibrate", self.calibrate, (True, False))
         check_option("size_unit", self.size_unit, ("auto", *_KLOC_PER_UNIT))
         check_option("mode", self.mode, ("auto", *cocomo.MODES))
         sheet.note_columns(self)
         self._labels = [column.label for column in sheet.columns]
-        self.version_ = _find_version(sheet) if is_auto(self.version) else self.version
-        size = _find_size(sheet) if is_auto(self.size) else sheet.named_by("size", self.size)
-        mode = _find_mode(sheet) if self.version_ != "II" and is_auto(self.mode) else None
+        self.version_ = find_version(sheet) if is_auto(self.version) else self.version
+        size = find_size(sheet) if is_auto(self.size) else sheet.named_by("size", self.size)
+        mode = find_mode(sheet) if self.version_ != "II" and is_auto(self.mode) else None
         columns = {"size": size} | ({"mode": mode} if mode else {})
-        columns |= _find_drivers(sheet, self.version_)
+        columns |= find_drivers(sheet, self.version_)
         self.columns_ = {name: column.label for name, column in columns.items()}
         self._gappy = [name for name, column in columns.items() if not column.is_filled.all()]
-        known = _read_sizes(size)[size.is_filled]
+        known = read_sizes(size)[size.is_filled]
         if not len(known):
             raise ValueError(f"Column {size.label!r} holds no sizes.")
         self._sizes = np.percentile(known, [0, 50, 100]).tolist()
@@ -269,7 +275,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
         for name in self._drivers():
             column = sheet.needed(self.columns_[name])
             ranks = read_ranks(column, "rating")
-            levels = _nearest_defined(ranks, _DRIVERS[self.version_][name])
+            levels = nearest_defined(ranks, DRIVERS[self.version_][name])
             if (is_undefined := np.abs(levels - ranks) > 0).any():
                 warnings.warn(
                     f"{column.locate(is_undefined)} is not defined for {name.upper()}. Using the "
@@ -292,14 +298,14 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
 
     def _inputs(self, sheet: Sheet) -> Floats:
         """Return columns of log KLOC, the mode's code and each driver's value."""
-        sizes = _read_sizes(sheet.needed(self.columns_["size"]))
+        sizes = read_sizes(sheet.needed(self.columns_["size"]))
         kloc = np.where(np.isnan(sizes), self._sizes[1], sizes) * self._kloc_per_unit
         modes = np.full(len(kloc), float(MODE_CODES.get(self.mode, _SEMIDETACHED)))
         if "mode" in self.columns_:
             column = sheet.needed(self.columns_["mode"]).as_words()
             modes = np.nan_to_num(read_ranks(column, "mode"), nan=_SEMIDETACHED)
         drivers = [
-            _read_driver(sheet.needed(self.columns_[name]), name, self.version_)
+            read_driver(sheet.needed(self.columns_[name]), name, self.version_)
             for name in self._drivers()
         ]
         return np.array([np.log(kloc), modes, *drivers]).T
@@ -318,94 +324,3 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
         adjusted = self.factor_ * a * values[:, ~is_scale].prod(axis=1)
         log_effort: Floats = np.log(adjusted) + (b + self.exponent_shift_) * log_size
         return log_effort
-
-
-def suits_cocomo(sheet: Sheet) -> bool:
-    """Tell whether a table has one size in lines, and a mode or drivers that COCOMO can read."""
-    drivers = _find_drivers(sheet, _find_version(sheet))
-    return (
-        len(_size_candidates(sheet)) == 1
-        and bool(drivers or _find_mode(sheet))
-        and all(_holds_driver(column, name) for name, column in drivers.items())
-    )
-
-
-def _size_candidates(sheet: Sheet) -> list[Column]:
-    numeric = [column for column in sheet.columns if column.share(is_quantity, numbers=True) > 0.5]
-    in_lines = [column for column in numeric if _LINES_NAME.search(phrase(column.label))]
-    return in_lines or [c for c in numeric if fold(c.label) == "size" or len(sheet.columns) == 1]
-
-
-def _find_size(sheet: Sheet) -> Column:
-    candidates = _size_candidates(sheet)
-    if len(candidates) != 1:
-        labels = [column.label for column in candidates or sheet.columns]
-        raise ValueError(
-            f"COCOMO needs one column of sizes in lines of code, such as 'kloc'. Pass size= to "
-            f"say which of {labels} it is."
-        )
-    return candidates[0]
-
-
-def _find_mode(sheet: Sheet) -> Column | None:
-    for column in sheet.columns:
-        if fold(column.label).endswith("mode") and (
-            column.share(lambda word: nearest_rank(word, MODE_CODES) is not None) > 0.5
-        ):
-            return column
-    return None
-
-
-def _find_drivers(sheet: Sheet, version: str) -> dict[str, Column]:
-    found = {}
-    for name in _DRIVERS[version]:
-        column = sheet.find(name) or sheet.find(cocomo.OTHER_NAMES_II.get(name, name))
-        if column and (name not in EVERYDAY_NAMES or _holds_driver(column, name)):
-            found[name] = column
-    return found
-
-
-def _find_version(sheet: Sheet) -> str:
-    n_81, n_ii = (len(_find_drivers(sheet, version)) for version in ("intermediate", "II"))
-    if n_ii > n_81 + bool(_find_mode(sheet)):
-        return "II"
-    return "intermediate" if n_81 else "basic"
-
-
-def _is_value(numbers: Floats, name: str) -> Bools:
-    """Tell which numbers could be a driver's value. Real ones stray from the tables' own."""
-    low, high = (0, 8) if name in cocomo.SCALE_FACTORS_II else (0.5, 1.99)
-    return (numbers >= low) & (numbers <= high)
-
-
-def _holds_driver(column: Column, name: str) -> bool:
-    if column.is_whole and np.any(column.numbers > 1):
-        return False  # Levels counted as 1, 2, 3 leave open which one is nominal.
-    n_filled = column.is_filled.sum()
-    rated = column.share(lambda word: nearest_rank(word, SCALES["rating"]) is not None)
-    return bool(rated * n_filled + _is_value(column.numbers, name).sum() >= n_filled / 2)
-
-
-def _read_sizes(column: Column) -> Floats:
-    sizes = column.as_numbers()
-    column.refuse(sizes <= 0, "is no positive size.")
-    return sizes
-
-
-def _read_driver(column: Column, name: str, version: str) -> Floats:
-    """Return a driver's multipliers or scale factors."""
-    table = _DRIVERS[version][name]
-    is_number = ~np.isnan(column.numbers)
-    column.refuse(
-        is_number & ~_is_value(column.numbers, name),
-        f"is no value of {name.upper()}, whose table runs from {np.nanmin(table):g} to "
-        f"{np.nanmax(table):g}. Give such a value, or a rating in words such as 'high'.",
-    )
-    levels = _nearest_defined(read_ranks(column, "rating"), table)
-    return np.where(is_number, column.numbers, np.take(table, levels))
-
-
-def _nearest_defined(ranks: Floats, table: Sequence[float]) -> Ints:
-    """Return the nearest level that has a value in a driver's table; nominal for NaN."""
-    defined = np.flatnonzero(np.isfinite(table))
-    return np.nan_to_num(ranks, nan=cocomo.NOMINAL).clip(defined[0], defined[-1]).astype(np.intp)

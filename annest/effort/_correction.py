@@ -10,6 +10,7 @@ from annest._checks import check_memory
 from annest._solvers import analogy
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import distinct_rows
+from annest._solvers.subsample import spread_rows
 from annest._types import Floats
 
 # Prior standard deviations in log effort. The data rescales the first four.
@@ -111,6 +112,6 @@ class Correction(RegressorMixin, BaseEstimator):
 
 def _metric(X: Floats, scales: Floats) -> Floats:
     """Stretch the columns' scales so that a distance of 1 is the reach of an analogy."""
-    sample = X[analogy.spread_evenly(len(X), analogy.MAX_CENTERS)] * scales
+    sample = X[spread_rows(len(X), analogy.MAX_CENTERS)] * scales
     distances = pdist(sample, "cityblock")
     return scales / (_REACH * float(distances.mean())) if distances.any() else scales

@@ -1,6 +1,5 @@
 """Turn a table of projects, as people keep it, into numbers."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,14 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_memory, is_auto
 from annest._types import Bools, Floats
-from annest.effort._roles import UNUSED, find_role, read_ranks
-from annest.effort._sheet import Column, Sheet, read_queries, read_sheet
-from annest.effort._spelling import SCALES, fold, names_a_size, nearest_rank
-
-_MAX_CATEGORIES = 50
-
-# What was learned of one column. It is a plain dict so that saved models hold no private class.
-_Plan = dict[str, Any]
+from annest.effort._plans import Plan, encode, is_outside, learn
+from annest.effort._reading import read_queries, read_sheet
+from annest.effort._roles import UNUSED, find_role
+from annest.effort._sheet import Sheet
 
 
 class EffortEncoder(TransformerMixin, BaseEstimator):
@@ -27,7 +22,8 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
 
     Identifiers, free text, dates and constant columns are left out. Letter case, accents, spaces,
     hyphens and underscores do not matter, in cells or in column names. An empty cell takes the
-    median of its column, and an empty or new category the average over all categories.
+    median of its column, and a new category the average over all categories. Where a column of
+    categories or ticks is often empty, that is a category too.
 
     Parameters
     ----------
@@ -133,7 +129,7 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
         roles[logged] = "logged number"
         sheet.note_columns(self)
         self._plans = [
-            _learn(column, roles.get(column.label) or find_role(column)) for column in sheet.columns
+            learn(column, roles.get(column.label) or find_role(column)) for column in sheet.columns
         ]
         self.column_roles_ = {
             column.label: "constant" if plan.get("is_constant") else plan["role"]
@@ -141,7 +137,7 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
         }
         return self
 
-    def _used(self) -> dict[Any, _Plan]:
+    def _used(self) -> dict[Any, Plan]:
         """Return the plans of the columns that give outputs, by label."""
         plans = zip(self.column_roles_.items(), self._plans, strict=True)
         return {label: plan for (label, role), plan in plans if role not in UNUSED}
@@ -155,7 +151,6 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
         check_memory(8 * shape[0] * shape[1], f"{shape[0]:,} x {shape[1]:,} numbers", "Split X.")
         encoded, start = np.empty(shape, order="F"), 0
         for label, plan in self._used().items():
-            encode = _one_hot if plan["role"] == "category" else _quantity
             stop = start + len(plan["usual"])
             encoded[:, start:stop] = encode(sheet.needed(label), plan)
             start = stop
@@ -163,122 +158,15 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
 
     def _outside(self, sheet: Sheet) -> dict[Any, Bools]:
         """Mark the cells that lie outside the history: beyond its range, or of a new category."""
-        marks = {}
-        for label, plan in zip(self.column_roles_, self._plans, strict=True):
-            column = sheet.find(label)
-            if column is None or plan["role"] in UNUSED:
-                continue
-            if plan["role"] == "category":
-                values = _category_codes(column, plan)
-            elif "ranks" in plan:
-                values = column.as_words().look_up(plan["ranks"])
-            else:
-                values = column.numbers
-            marks[label] = column.is_filled & ~((values >= plan["low"]) & (values <= plan["high"]))
-        return marks
+        plans = zip(self.column_roles_, self._plans, strict=True)
+        return {
+            label: is_outside(column, plan)
+            for label, plan in plans
+            if plan["role"] not in UNUSED and (column := sheet.find(label))
+        }
 
 
 def takes_project_tables(tags: Tags) -> Tags:
     """Tell scikit-learn that an estimator reads text and empty cells."""
     tags.input_tags.allow_nan = tags.input_tags.string = True
     return tags
-
-
-def warn_of_gaps(column: Column, stand_in: str) -> None:
-    """Warn of empty cells in a column that the history always had filled."""
-    if not column.is_filled.all():
-        where = column.locate(~column.is_filled)
-        warnings.warn(f"{where} where the history had none. Using {stand_in}.", stacklevel=2)
-
-
-def warn_of_other_unit(column: Column, low: float, usual: float, high: float) -> None:
-    """Warn of sizes that would fit the history better in thousands, or in thousandths."""
-    midway = np.sqrt(1000)
-    sizes = column.numbers
-    is_off = (sizes > max(midway * usual, 4 * high)) | (sizes < min(usual / midway, low / 4))
-    if is_off.any():
-        warnings.warn(
-            f"{column.locate(is_off)} is far outside the history's {low:g} to {high:g}. Is it in "
-            "another unit, such as lines for thousands of lines?",
-            stacklevel=2,
-        )
-
-
-def _learn(column: Column, role: str) -> _Plan:
-    if role in UNUSED or not column.is_filled.any():
-        return {"role": role if role in UNUSED else "empty"}
-    plan: _Plan = {"role": role, "was_filled": bool(column.is_filled.all())}
-    if role == "category":
-        return plan | _learn_categories(column.as_words())
-    if role == "rating":
-        read_ranks(column.as_words(), "rating")  # A history must have no slips.
-    if role in SCALES:
-        plan["ranks"] = dict(SCALES[role])
-    elif role == "ordered category":
-        plan["ranks"] = {key: rank for rank, key in enumerate(column.order)}
-    values = _values(column, plan)[column.is_filled]
-    low, high = float(values.min()), float(values.max())
-    if role == "logged number":
-        # Zeros call for a shift. The smallest other value keeps it free of units: 1 for counts.
-        plan["shift"] = 0.0 if low > 0 or high == 0 else float(values[values > 0].min())
-    usual = [float(np.median(values))]
-    # "usual" has an entry for each output: here the median, before any logarithm.
-    return plan | {"low": low, "high": high, "usual": usual, "is_constant": low == high}
-
-
-def _learn_categories(column: Column) -> _Plan:
-    counts = column.count_keys()
-    keys = sorted(sorted(counts, key=lambda key: (-counts[key], key))[:_MAX_CATEGORIES])
-    spelling = dict(sorted(zip(column.keys, column.words, strict=True), reverse=True))
-    return {
-        "words": [spelling[key] for key in keys],
-        "rare": sorted(counts.keys() - set(keys)),
-        "low": 0,
-        "high": len(keys),
-        "usual": [counts[key] / counts.total() for key in keys],
-        "is_constant": len(keys) == 1,
-    }
-
-
-def _values(column: Column, plan: _Plan) -> Floats:
-    """Return a column's numbers or ranks, with NaN for empty cells and unknown levels."""
-    if "ranks" not in plan:
-        return column.as_numbers()
-    if plan["role"] == "rating":
-        ranks = plan["ranks"]
-        if any(key not in ranks and nearest_rank(key, ranks) is not None for key in column.keys):
-            read_ranks(column, "rating")  # Names the slip.
-    return column.as_words().look_up(plan["ranks"])
-
-
-def _warn_of_unknown(column: Column, values: Floats, plan: _Plan, stand_in: str) -> None:
-    if plan["was_filled"]:
-        warn_of_gaps(column, stand_in)
-    if (is_new := np.isnan(values) & column.is_filled).any():
-        warnings.warn(f"{column.locate(is_new)} is a new category. Using {stand_in}.", stacklevel=2)
-
-
-def _quantity(column: Column, plan: _Plan) -> Floats:
-    values, usual = _values(column, plan), plan["usual"][0]
-    _warn_of_unknown(column, values, plan, "a typical value")
-    values = np.where(np.isnan(values), usual, values)
-    if "shift" in plan:
-        if names_a_size(column.label) and plan["low"] > 0:
-            column.refuse(values < 0, "is a negative size.")
-            warn_of_other_unit(column, plan["low"], usual, plan["high"])
-        # A first zero has no logarithm, and counts as half of the least value seen.
-        values = np.log(np.where(values > 0, values, plan["low"] / 2) + plan["shift"])
-    return values[:, None]
-
-
-def _category_codes(column: Column, plan: _Plan) -> Floats:
-    """Number the categories that have an output, with one code for the rare; NaN for the rest."""
-    codes = {fold(word): code for code, word in enumerate(plan["words"])}
-    return column.as_words().look_up(codes | dict.fromkeys(plan["rare"], len(codes)))
-
-
-def _one_hot(column: Column, plan: _Plan) -> Floats:
-    codes = _category_codes(column, plan)
-    _warn_of_unknown(column, codes, plan, "the average of the known ones")
-    indicators: Floats = np.equal.outer(codes, range(len(plan["words"]))).astype(np.float64)
-    return np.where(np.isnan(codes)[:, None], plan["usual"], indicators)

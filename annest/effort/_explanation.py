@@ -74,6 +74,7 @@ class Explanation(Report):
         factors, outside = np.asarray(self.factors)[row], np.asarray(self.outside)[row]
         order = _telling(factors, outside)
         shown = [j for rank, j in enumerate(order) if rank < n_inputs or outside[j]]
+        shown = order if len(order) == len(shown) + 1 else shown
         labels = [
             f"{self._columns[j].label} = {_as_typed(self._columns[j].cell(row))}"
             + (" (outside the history)" if outside[j] else "")

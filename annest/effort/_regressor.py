@@ -12,15 +12,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from annest._checks import check_integer, check_number, check_option, is_auto
-from annest._solvers.analogy import spread_evenly
 from annest._solvers.distinct import distinct_rows
+from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 from annest.effort._attribution import nearest, shapley_values
-from annest.effort._cocomo import CocomoRegressor, suits_cocomo
+from annest.effort._cocomo import CocomoRegressor
+from annest.effort._cocomo_columns import suits_cocomo
 from annest.effort._correction import Correction
 from annest.effort._encoder import EffortEncoder, takes_project_tables
 from annest.effort._explanation import Explanation, labelled_like
-from annest.effort._sheet import Column, Sheet, read_history, read_queries
+from annest.effort._reading import read_history, read_queries
+from annest.effort._sheet import Column, Sheet
+from annest.effort._spelling import names_an_effort
 
 _MAX_VALIDATED = 2000  # Projects. Their errors pin the coverage of an interval to about 1%.
 
@@ -253,7 +256,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
                 f"The baseline {self._expert!r} is {self.column_roles_[self._expert]}."
             )
         for column in sheet.columns if sheet.is_named and len(effort) > 2 else ():
-            if column.label != self._expert and np.array_equal(column.numbers, effort):
+            if column.label != self._expert and _gives_away(column, effort):
                 raise ValueError(f"Column {column.label!r} is the effort itself. Drop it from X.")
 
     def _fit_stand_in(self, sheet: Sheet) -> None:
@@ -283,7 +286,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
             return np.empty(0)
         # Folds follow the order of the targets, not of the rows, and keep copies of a row together.
         rank = distinct_rows(encoded, target[:, None], np.ones(len(target))).position
-        rows = np.argsort(rank)[spread_evenly(len(rank), _MAX_VALIDATED)]
+        rows = np.argsort(rank)[spread_rows(len(rank), _MAX_VALIDATED)]
         units = (rank if groups is None else groups)[rows]
         n_folds = min(self.cv, len(np.unique(units)))
         if n_folds < 2:
@@ -325,9 +328,10 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
             expert.refuse(
                 expert.numbers <= 0, "is no positive estimate. Empty the cell if unknown."
             )
-        design = self.encoder_._encode(sheet)
         if self._cocomo:
-            return np.hstack([design, self._cocomo._inputs(sheet)])
+            inputs = self._cocomo._inputs(sheet)  # First, as it refuses what the encoder warns of.
+            return np.hstack([self.encoder_._encode(sheet), inputs])
+        design = self.encoder_._encode(sheet)
         if self._expert is not None:
             gaps = ~expert.is_filled
             design[gaps, self._blocks[self._expert][0]] = self._stand_in.predict(design[gaps])
@@ -358,11 +362,25 @@ def _group_codes(groups: ArrayLike, n_rows: int) -> Ints:
     return np.unique(labels, return_inverse=True)[1]
 
 
+def _gives_away(column: Column, effort: Floats) -> bool:
+    """Tell whether a column is the effort: as it is, or in another unit and rounded."""
+    if np.array_equal(column.numbers, effort):
+        return True
+    if not (names_an_effort(column.label) and np.all(column.numbers > 0)):
+        return False
+    ratios, spread = np.log(column.numbers / effort), np.log(effort).std()
+    return bool(
+        len(effort) > 5 and np.quantile(np.abs(ratios - np.median(ratios)), 0.8) < spread / 100
+    )
+
+
 def _typical_row(column: Column, block: Floats, role: str) -> int:
-    """Return a row that holds the column's commonest category, or its median."""
+    """Return a row that holds the column's commonest category, or its median; or its usual blank."""
     filled = np.flatnonzero(column.is_filled)
     if not block.size or not len(filled):
         return int(column.is_filled.argmax())
+    if 2 * len(filled) < len(block):
+        return int(column.is_filled.argmin())
     if role == "category":
         words = column.as_words()
         counts = words.count_keys()

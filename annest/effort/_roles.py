@@ -14,7 +14,9 @@ from annest.effort._spelling import (
     fold,
     is_date,
     is_quantity,
+    is_span,
     names_a_size,
+    names_an_effort,
     nearest_rank,
     phrase,
 )
@@ -51,7 +53,11 @@ def find_role(column: Column) -> str:
     is_identifying = _IDENTIFIER_NAME.fullmatch(phrase(column.label))
     is_numeric = column.share(is_quantity, numbers=True) > 0.5
     if column.is_categorical or (is_identifying and column.is_whole) or not is_numeric:
-        return _role_of_words(column.as_words())
+        role = _role_of_words(column.as_words())
+        is_measure = names_a_size(column.label) or names_an_effort(column.label)
+        if role == "identifier" and is_measure and column.share(is_span) > 0.5:
+            column.refuse(column.codes >= 0, "is not one number. Write a bare one, such as 801.5.")
+        return role
     return _role_of_numbers(column)
 
 

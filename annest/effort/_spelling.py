@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 
 
 def _scale(*levels: str, first: int = 0) -> dict[str, int]:
@@ -55,11 +56,23 @@ _DATE = re.compile(
 _SIZE_NAME = re.compile(
     r"k(s?loc|dsi)|\b(s?loc|dsi|lines|size|[au]?fps?|cfp|points)\b|functionpoints"
 )
+_EFFORT_NAME = re.compile(
+    r"effort|actual|estimate|duration|hours|hrs|days|weeks|months|cost|\b[pm][mdh]\b"
+)
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|avg|mean|median)\b.*")
+_SPAN = re.compile(r"\d+:\d\d(:\d\d)?|\d[\d.,]* ?(-|–|to) ?\d[\d.,]*")
 
 
 def fold(text: object) -> str:
     """Drop what does not tell words apart: case, accents, spaces, hyphens and underscores."""
-    return _IGNORED_IN_WORDS.sub("", unicodedata.normalize("NFKD", str(text))).casefold()
+    return _folded(str(text))
+
+
+@lru_cache(maxsize=4096)
+def _folded(text: str) -> str:
+    # A hyphen at the end is a minus, as in the grade "A-".
+    signed = re.sub(r"-\s*$", "−", unicodedata.normalize("NFKD", text))
+    return _IGNORED_IN_WORDS.sub("", signed).casefold()
 
 
 def phrase(label: object) -> str:
@@ -71,6 +84,16 @@ def phrase(label: object) -> str:
 def names_a_size(label: object) -> bool:
     """Tell whether a column's name says that it measures how big a project is."""
     return bool(_SIZE_NAME.search(phrase(label)))
+
+
+def names_an_effort(label: object) -> bool:
+    """Tell whether a column's name says that it measures work or its cost."""
+    return bool(_EFFORT_NAME.search(phrase(label)))
+
+
+def names_a_total(text: object) -> bool:
+    """Tell whether a text heads a line that sums up others, like "Total 2024"."""
+    return bool(_TOTAL.fullmatch(phrase(text)))
 
 
 def read_numbers(texts: Iterable[str]) -> dict[str, float]:
@@ -104,6 +127,11 @@ def read_numbers(texts: Iterable[str]) -> dict[str, float]:
 def is_quantity(text: str) -> bool:
     """Tell whether a text is meant as a number, like "1,200", "~40" or "12 months"."""
     return bool(_QUANTITY.fullmatch(text))
+
+
+def is_span(text: str) -> bool:
+    """Tell whether a text is a duration such as "801:30", or a range such as "100-120"."""
+    return bool(_SPAN.fullmatch(text))
 
 
 def is_date(text: str) -> bool:

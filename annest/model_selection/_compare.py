@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from annest._checks import check_finite, check_integer, check_option
 from annest._display import progress
 from annest._types import Floats, Ints, Seed
-from annest.effort._sheet import read_sheet, read_target
+from annest.effort._reading import read_sheet, read_target
 from annest.metrics import _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
 from annest.model_selection._repeats import N_SEEDS, Split, repeated_splits, seeded
@@ -94,6 +94,11 @@ def compare_models(
     functions = _resolve(metrics)
     for function in functions.values():
         function(actual, actual)  # A metric that cannot score y should fail before the fits.
+    if groups is not None and np.shape(groups) != actual.shape:
+        raise ValueError(
+            f"groups must hold a label for each of the {len(actual)} rows, as X['client'] would; "
+            f"got {groups if np.isscalar(groups) else np.shape(groups)!r}."
+        )
     labels = None if groups is None else np.unique(np.asarray(groups, str), return_inverse=True)[1]
     X, actual, groups = indexable(X, actual, groups)
     contenders = {name: _contender(name, model, X) for name, model in models.items()}

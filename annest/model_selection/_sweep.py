@@ -23,8 +23,8 @@ from annest.model_selection._repeats import seeded
 from annest.model_selection._sweep_plan import Run, plan_runs, plan_sizes, timed_rows
 from annest.model_selection._sweep_result import TrainingSizeSweep
 
-# Any positive, distinct values will show how a metric rates perfect estimates.
 _NEED_ROWS = ("mdmre", "rmse", "r2", "pearson_r", "standardized_accuracy")
+# Any positive, distinct values will show how a metric rates perfect estimates.
 _PROBE = np.array([1.0, 2.0, 4.0, 8.0])
 
 
@@ -33,7 +33,7 @@ def training_size_sweep(
     X: Any,
     y: Any = None,
     *,
-    train_sizes: ArrayLike = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
+    train_sizes: ArrayLike | None = None,
     cv: Any = None,
     groups: ArrayLike | None = None,
     subset: str | None = None,
@@ -58,8 +58,9 @@ def training_size_sweep(
         The inputs. For a forecaster, anything that its ``fit`` takes, such as a series.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
         The targets. Only a forecaster can do without.
-    train_sizes : array-like of shape (n_sizes,), default=(0.1, 0.2, ..., 1.0)
-        Numbers of rows, or shares of the smallest training set. For a forecaster, rows are
+    train_sizes : array-like of shape (n_sizes,), default=None
+        Numbers of rows, or shares of the smallest training set. By default, ten even steps up to
+        all of it, from a tenth or, on small data, from ten rows or half. For a forecaster, rows are
         observations. A run whose training set is too short for a size has NaN there.
     cv : int, cross-validation splitter or iterable of splits, default=None
         For random subsets, a number is that many shuffled folds, drawn anew in each repeat; the

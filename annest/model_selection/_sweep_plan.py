@@ -14,6 +14,8 @@ from annest._types import Ints
 from annest.forecasting._reading import read
 from annest.model_selection._repeats import N_SEEDS, Split, repeated_splits
 
+_FEWEST_ROWS = 10
+
 
 class Run(NamedTuple):
     """One split of one repeat. The training set of size n is the first n rows of ``train``."""
@@ -91,8 +93,10 @@ def _in_order(split: Split, order: Ints) -> Split:
     return order[train], order[test]
 
 
-def plan_sizes(train_sizes: ArrayLike, available: list[int]) -> Ints:
+def plan_sizes(train_sizes: ArrayLike | None, available: list[int]) -> Ints:
     """Return distinct numbers of rows, in rising order, given each run's ``available`` rows."""
+    if train_sizes is None:
+        train_sizes = np.linspace(np.clip(_FEWEST_ROWS / min(available), 0.1, 0.5), 1, 10)
     sizes = np.asarray(train_sizes)
     if sizes.ndim != 1 or not sizes.size or sizes.dtype.kind not in "iuf" or not sizes.min() > 0:
         raise ValueError(f"train_sizes must be a list of positive numbers, got {train_sizes!r}.")

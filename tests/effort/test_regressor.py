@@ -126,12 +126,17 @@ def test_a_saved_table_gives_the_same_estimates(history, dialect):
 def test_bad_histories_are_named(history):
     X, y = history
     total = pd.concat([X, pd.DataFrame({"kloc": [X["kloc"].sum()]}, ["sum"])]), [*y, y.sum()]
+    titles = pd.DataFrame({"language": ["Total 2023", "average"]})
+    subtotals = pd.concat([X, titles], ignore_index=True), [*y, y[:20].sum(), y.mean()]
     for table, effort, message in [
         (X, y.mask(y.index == 7), "'effort', row 7: an empty cell"),
         (X, y.mask(y.index == 7, 0), "row 7: 0 is no positive effort"),
         (X, y[1:], "60 rows, but y has 59"),
         (X.assign(actual=y), y, "'actual' is the effort itself"),
+        (X.assign(hours=(152 * y).round()), y, "'hours' is the effort itself"),
         (*total, "row sum.*line of totals"),
+        (*subtotals, r"row 60 \(and 1 more\).*line of totals or averages"),
+        (X.assign(hours=[f"{i}:30" for i in range(60)]), y, "'0:30' is not one number"),
         (pd.DataFrame({"a;b": [f"{i};x" for i in range(60)]}), y, "'a;b': 'identifier'"),
         (X.iloc[0], y, r"X.iloc\[\[row\]\]"),
     ]:
@@ -177,7 +182,8 @@ def test_sizes_extrapolate_but_a_slip_in_a_year_does_not_explode():
     model = EffortRegressor().fit(X, y * 1.05 ** (X["year"] - 2010))
     top = X[:1].assign(fp=X["fp"].max())
     assert model.predict(top.assign(fp=3 * top["fp"])) > 2.3 * model.predict(top)
-    assert model.predict(top.assign(year=19)) > 0.4 * model.predict(top)
+    with pytest.warns(UserWarning, match="another unit"):
+        assert model.predict(top.assign(year=19)) > 0.4 * model.predict(top)
     with pytest.warns(UserWarning, match="another unit"):
         model.predict(top.assign(fp=200_000))
 
@@ -243,3 +249,30 @@ def test_a_saved_model_answers_the_same(tmp_path, baseline):
     model = EffortRegressor(baseline=baseline).fit(X, y)
     joblib.dump(model, tmp_path / "model")
     assert repr(joblib.load(tmp_path / "model").explain(X[:2])) == repr(model.explain(X[:2]))
+
+
+@pytest.mark.parametrize(
+    "levels", [(None, "x"), ("", "Yes"), (np.nan, 1), ("NA", "EU"), ("A", "A-")], ids=str
+)
+def test_ticks_and_levels_that_look_empty_count(levels):
+    X, y = function_points(60)
+    marked = np.arange(60) % 3 == 0
+    X["audit"] = [levels[mark] for mark in marked.tolist()]
+    model = EffortRegressor().fit(X, y * np.where(marked, 3, 1))
+    pair = X.iloc[[0, 0]].assign(audit=levels)
+    without, with_mark = model.predict(pair)
+    assert with_mark / without == pytest.approx(3, rel=0.15)
+    assert model.explain(pair).factors["audit"].iloc[0] == pytest.approx(1)
+
+
+def test_a_share_given_in_per_cent_is_warned_of():
+    X, y = function_points(30)
+    model = EffortRegressor().fit(X.assign(reuse=np.linspace(0, 0.9, 30) ** 3), y)
+    with pytest.warns(UserWarning, match="'reuse', row 0: 80 is far outside"):
+        model.predict(X[:1].assign(reuse="80%"))
+
+
+def test_rows_in_another_order_are_warned_of():
+    X, y = function_points(30)
+    with pytest.warns(UserWarning, match=r"y.loc\[X.index\]"):
+        EffortRegressor().fit(X.sort_values("fp"), y)

@@ -216,3 +216,10 @@ def test_metrics_that_need_several_rows_refuse_one_row_folds():
     X, y = np.arange(8.0)[:, None], np.arange(1.0, 9)
     with pytest.raises(ValueError, match="mdmre cannot be taken on one test row"):
         training_size_sweep(Ridge(), X, y, cv=8, metrics=["mdmre", "mae"])
+
+
+@pytest.mark.parametrize(("n_rows", "first", "last"), [(15, 6, 12), (50, 10, 40), (500, 40, 400)])
+def test_default_sizes_start_where_a_model_can_learn(n_rows, first, last):
+    inputs = np.random.default_rng(0).normal(size=(n_rows, 2))
+    sizes = training_size_sweep(Ridge(), inputs, inputs[:, 0]).train_sizes
+    assert (sizes[0], sizes[-1]) == (first, last)

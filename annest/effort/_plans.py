@@ -1,0 +1,153 @@
+"""Learn what is usual in one column of projects, and encode such a column by that plan."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from annest._types import Bools, Floats
+from annest.effort._roles import UNUSED, read_ranks
+from annest.effort._sheet import Column
+from annest.effort._spelling import SCALES, fold, names_a_size, nearest_rank
+
+_MAX_CATEGORIES = 50
+# Where this share of a column of categories is empty, that says something: a box is not ticked, or
+# the cell was "None" or "NA", which readers of files take for missing.
+_OFTEN, _BLANK = 0.1, "(empty)"
+
+# What was learned of one column. It is a plain dict so that saved models hold no private class.
+Plan = dict[str, Any]
+
+
+def warn_of_gaps(column: Column, stand_in: str) -> None:
+    """Warn of empty cells in a column that the history always had filled."""
+    if not column.is_filled.all():
+        where = column.locate(~column.is_filled)
+        warnings.warn(f"{where} where the history had none. Using {stand_in}.", stacklevel=2)
+
+
+def warn_of_other_unit(column: Column, low: float, usual: float, high: float) -> None:
+    """Warn of values that would fit the history better in another unit."""
+    midway = np.sqrt(1000)
+    sizes = column.numbers
+    is_off = (sizes > max(midway * usual, 4 * high)) | (sizes < min(usual / midway, low / 4))
+    is_off &= sizes != 0
+    if is_off.any():
+        warnings.warn(
+            f"{column.locate(is_off)} is far outside the history's {low:g} to {high:g}. Is it in "
+            "another unit, such as lines for thousands of lines, or per cent for a share?",
+            stacklevel=2,
+        )
+
+
+def learn(column: Column, role: str) -> Plan:
+    """Return the plan for a column of the history."""
+    if role in UNUSED or not column.is_filled.any():
+        return {"role": role if role in UNUSED else "empty"}
+    plan: Plan = {"role": role, "was_filled": bool(column.is_filled.all())}
+    if role == "category":
+        has_blanks = np.sum(~column.is_filled) >= max(2, _OFTEN * len(column.rows))
+        plan["has_blanks"] = bool(has_blanks)
+        return plan | _learn_categories(_as_categories(column, plan))
+    if role == "rating":
+        read_ranks(column.as_words(), "rating")  # A history must have no slips.
+    if role in SCALES:
+        plan["ranks"] = dict(SCALES[role])
+    elif role == "ordered category":
+        plan["ranks"] = {key: rank for rank, key in enumerate(column.order)}
+    values = _values(column, plan)[column.is_filled]
+    low, high = float(values.min()), float(values.max())
+    if role == "logged number":
+        # Zeros call for a shift. The smallest other value keeps it free of units: 1 for counts.
+        plan["shift"] = 0.0 if low > 0 or high == 0 else float(values[values > 0].min())
+    usual = [float(np.median(values))]
+    if low == high == 1 and role in ("yes or no", "number") and not plan["was_filled"]:
+        low = usual[0] = 0.0  # A box that is ticked or left empty.
+    # "usual" has an entry for each output: here the median, before any logarithm.
+    return plan | {"low": low, "high": high, "usual": usual, "is_constant": low == high}
+
+
+def encode(column: Column, plan: Plan) -> Floats:
+    """Return a column of numbers for each entry of the plan's ``"usual"``."""
+    return (_one_hot if plan["role"] == "category" else _quantity)(column, plan)
+
+
+def is_outside(column: Column, plan: Plan) -> Bools:
+    """Mark the cells beyond the history's range, or of a new category."""
+    if plan["role"] == "category":
+        values = _category_codes(column, plan)
+    elif "ranks" in plan:
+        values = column.as_words().look_up(plan["ranks"])
+    else:
+        values = column.numbers
+    return np.asarray(column.is_filled & ~((values >= plan["low"]) & (values <= plan["high"])))
+
+
+def _learn_categories(column: Column) -> Plan:
+    counts = column.count_keys()
+    keys = sorted(sorted(counts, key=lambda key: (-counts[key], key))[:_MAX_CATEGORIES])
+    spelling = dict(sorted(zip(column.keys, column.words, strict=True), reverse=True))
+    return {
+        "words": [spelling[key] for key in keys],
+        "rare": sorted(counts.keys() - set(keys)),
+        "low": 0,
+        "high": len(keys),
+        "usual": [counts[key] / counts.total() for key in keys],
+        "is_constant": len(keys) == 1,
+    }
+
+
+def _values(column: Column, plan: Plan) -> Floats:
+    """Return a column's numbers or ranks, with NaN for empty cells and unknown levels."""
+    if "ranks" not in plan:
+        return column.as_numbers()
+    if plan["role"] == "rating":
+        ranks = plan["ranks"]
+        if any(key not in ranks and nearest_rank(key, ranks) is not None for key in column.keys):
+            read_ranks(column, "rating")  # Names the slip.
+    return column.as_words().look_up(plan["ranks"])
+
+
+def _warn_of_unknown(column: Column, values: Floats, plan: Plan, stand_in: str) -> None:
+    if plan["was_filled"]:
+        warn_of_gaps(column, stand_in)
+    if (is_new := np.isnan(values) & column.is_filled).any():
+        warnings.warn(f"{column.locate(is_new)} is a new category. Using {stand_in}.", stacklevel=2)
+
+
+def _quantity(column: Column, plan: Plan) -> Floats:
+    values, usual = _values(column, plan), plan["usual"][0]
+    _warn_of_unknown(column, values, plan, "a typical value")
+    values = np.where(np.isnan(values), usual, values)
+    if "shift" in plan:
+        low, high = plan["low"], plan["high"]
+        if is_size := names_a_size(column.label) and low > 0:
+            column.refuse(values < 0, "is a negative size.")
+        # A quantity that has ranged widely, and is no size, may well range further.
+        if is_size or high < 30 * low or 0 < usual <= high <= 1:
+            warn_of_other_unit(column, low, usual, high)
+        # A first zero has no logarithm, and counts as half of the least value seen.
+        values = np.log(np.where(values > 0, values, low / 2) + plan["shift"])
+    return values[:, None]
+
+
+def _category_codes(column: Column, plan: Plan) -> Floats:
+    """Number the categories that have an output, with one code for the rare; NaN for the rest."""
+    codes = {fold(word): code for code, word in enumerate(plan["words"])}
+    return _as_categories(column, plan).look_up(codes | dict.fromkeys(plan["rare"], len(codes)))
+
+
+def _as_categories(column: Column, plan: Plan) -> Column:
+    column = column.as_words()
+    if not plan["has_blanks"]:
+        return column
+    codes = np.where(column.is_filled, column.codes, len(column.words))
+    return replace(column, codes=codes, words=[*column.words, _BLANK])
+
+
+def _one_hot(column: Column, plan: Plan) -> Floats:
+    codes = _category_codes(column, plan)
+    _warn_of_unknown(column, codes, plan, "the average of the known ones")
+    indicators: Floats = np.equal.outer(codes, range(len(plan["words"]))).astype(np.float64)
+    return np.where(np.isnan(codes)[:, None], plan["usual"], indicators)
