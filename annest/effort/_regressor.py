@@ -375,7 +375,7 @@ def _gives_away(column: Column, effort: Floats) -> bool:
 
 
 def _typical_row(column: Column, block: Floats, role: str) -> int:
-    """Return a row that holds the column's commonest category, or its median; or its usual blank."""
+    """Return a row with the column's commonest category or median; blank if most rows are."""
     filled = np.flatnonzero(column.is_filled)
     if not block.size or not len(filled):
         return int(column.is_filled.argmax())
