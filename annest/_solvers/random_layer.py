@@ -1,11 +1,12 @@
 """The random hidden layer of an extreme learning machine, and the sums that train its output."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
+from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
 from annest._solvers.ridge import Moments
 from annest._types import Floats
@@ -17,25 +18,10 @@ _BLOCK_ROWS = 4096
 _MANY_UNITS = 2**24
 
 
-def _logistic(z: Floats) -> Floats:
-    # Through exp, which numpy has vectorised on more processors than tanh.
-    with np.errstate(over="ignore", under="ignore"):
-        np.exp(np.negative(z, out=z), out=z)
-        z += 1
-        return np.divide(1, z, out=z)
-
-
-def _tanh(z: Floats) -> Floats:
-    with np.errstate(over="ignore", under="ignore"):
-        np.exp(np.multiply(z, -2, out=z), out=z)
-        z += 1
-        return np.subtract(np.divide(2, z, out=z), 1, out=z)
-
-
 #: Each overwrites its argument.
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
-    "logistic": _logistic,
-    "tanh": _tanh,
+    "logistic": partial(activate, activation="logistic"),
+    "tanh": partial(activate, activation="tanh"),
     "relu": lambda z: np.maximum(z, 0, out=z),
     "sine": lambda z: np.sin(z, out=z),
     "threshold": lambda z: np.greater(z, 0, out=z),

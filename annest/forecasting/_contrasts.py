@@ -1,6 +1,6 @@
 """Describe a window by contrasts between its parts, which do not depend on the level."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias, TypedDict
 
 import numpy as np
@@ -43,23 +43,29 @@ class ContrastRegressor(BaseEstimator):
 
     def fit(self, X: Floats, y: Floats) -> Self:
         """Fit the regressor to the changes."""
-        self.regressor_ = clone(self.regressor).fit(self._features(X), y - X[:, 0])
+        self.regressor_ = clone(self.regressor).fit(describer(self.contrasts)(X), y - X[:, 0])
         return self
 
-    def predict(self, X: Floats) -> Floats:
-        """Return the latest value plus the predicted change."""
-        return np.asarray(X[:, 0] + self.regressor_.predict(self._features(X)))
+    def predictor(self) -> Callable[[Floats], Floats]:
+        """Return a function that gives each row's latest value plus its predicted change."""
+        describe, predict = describer(self.contrasts), self.regressor_.predict
+        return lambda X: X[:, 0] + predict(describe(X))
 
-    def _features(self, X: Floats) -> Floats:
-        c = self.contrasts
-        matrix = csr_array(
-            (c["data"], c["indices"], c["indptr"]), (len(c["indptr"]) - 1, c["n_lags"])
-        )
-        rows, features = matrix @ X.T[: c["n_lags"]], []
-        for n_repeats, n_features in c["blocks"]:
+
+def describer(contrasts: Contrasts) -> Callable[[Floats], Floats]:
+    """Return the function that turns a table of windows into one of features."""
+    n_lags, n_rows = contrasts["n_lags"], len(contrasts["indptr"]) - 1
+    parts = contrasts["data"], contrasts["indices"], contrasts["indptr"]
+    matrix = csr_array(parts, (n_rows, n_lags))
+
+    def describe(X: Floats) -> Floats:
+        rows, features = matrix @ X.T[:n_lags], []
+        for n_repeats, n_features in contrasts["blocks"]:
             block, rows = rows[: n_repeats * n_features], rows[n_repeats * n_features :]
             features.append(short_median(block.reshape(n_repeats, n_features, -1)))
-        return np.concatenate([*features, X.T[c["n_lags"] :]]).T
+        return np.concatenate([*features, X.T[n_lags:]]).T
+
+    return describe
 
 
 def recent(memory: int) -> list[Block]:

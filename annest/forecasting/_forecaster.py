@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -33,6 +34,10 @@ from annest.forecasting._windows import check_lags, seasonal_lags
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# Intervals, paths, plots and alarms share these until the next fit or update. They are kept beside
+# each forecaster, so that asking for them does not change it, or what is saved of it.
+_PAST_ERRORS: WeakKeyDictionary[Any, tuple[Floats, PastErrors]] = WeakKeyDictionary()
 
 
 class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
@@ -282,7 +287,7 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
     def forecast_interval(self, horizon: int, X: Any = None, *, coverage: float = 0.9) -> Any:
         """Return bounds for each step ahead, from out-of-sample errors at that step.
 
-        With a given ``estimator``, each call refits it four times to find those errors.
+        With a given ``estimator``, the first call refits it four times to find those errors.
 
         Parameters
         ----------
@@ -411,7 +416,12 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         return draw_forecast(ax, self.grid_, shown, past, forecast[0, :, column], band)
 
     def _past_errors(self) -> PastErrors:
-        return PastErrors.of(self.models_, self.folds_, self._known().history, self.seasons_)
+        history, models = self._known().history, self.models_
+        values, errors = _PAST_ERRORS.get(self, (None, None))
+        if errors is None or values is not history.values or errors.models is not models:
+            errors = PastErrors.of(models, self.folds_, history, self.seasons_)
+            _PAST_ERRORS[self] = history.values, errors
+        return errors
 
     def _future(self, horizon: int, X: Any) -> tuple[History, Ints, Ints]:
         """Return the history with the inputs to come, the one origin, and the steps after it."""

@@ -85,7 +85,15 @@ def _wild(sizes: Floats) -> float:
 
 def short_median(stack: Floats) -> Floats:
     """Return the median along the first axis, several times faster than numpy on short ones."""
-    if len(stack) == 1:
+    depth = len(stack)
+    if depth == 1:
         return np.asarray(stack[0])
-    ordered = np.sort(stack, axis=0)
-    return np.asarray(ordered[(len(stack) - 1) // 2] + ordered[len(stack) // 2]) / 2
+    ordered = stack.copy()
+    if depth > 8 or stack[0].size < 100 * depth:
+        ordered.sort(axis=0)
+    else:  # Odd-even transposition sorts all columns at once, where numpy takes them one by one.
+        for turn in range(depth):
+            above, below = ordered[turn % 2 : -1 : 2], ordered[turn % 2 + 1 :: 2]
+            above[:], below[:] = np.minimum(above, below), np.maximum(above, below)
+    middle: Floats = ordered[depth // 2]
+    return middle if depth % 2 else (middle + ordered[depth // 2 - 1]) / 2

@@ -1,6 +1,6 @@
 """Intervals and sample paths, from the errors of forecasts that their models had not learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class PastErrors:
     models: list[Model]
     folds: list[Fold]
     history: History
+    #: The paths of the latest request, by their horizon and number.
+    _kept: dict[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -112,13 +114,25 @@ class PastErrors:
 
         The paths are origins x horizon x series, with NaN at gaps.
         """
+        n_values = horizon * self.history.values.shape[1]
+        key = horizon, max(needed, int(np.clip(_MAX_VALUES // n_values, _MIN_PATHS, _MAX_PATHS)))
+        paths, largest = found = self._kept.get(key) or self._paths(*key)
+        self._kept.clear()
+        self._kept[key] = found
+        if (count := np.sum(~np.isnan(paths), axis=0).min()) < needed:
+            raise ValueError(
+                f"The history of {len(self.history):,} steps holds {count} out-of-sample "
+                f"forecasts of {horizon:,} step(s), but this needs {needed}. Fit on a longer "
+                "series, or ask for a shorter horizon or less coverage."
+            )
+        return paths, largest
+
+    def _paths(self, horizon: int, at_most: int) -> tuple[Floats, Floats]:
         last = len(self.history) - horizon + 1
-        n_series = self.history.values.shape[1]
-        wanted = max(needed, np.clip(_MAX_VALUES // (horizon * n_series), _MIN_PATHS, _MAX_PATHS))
         start = self.folds[0]["start"] if self.folds else last
-        origins = some_origins(start, max(start, last), int(wanted))
+        origins = some_origins(start, max(start, last), at_most)
         scales = self._scales(self.one_step, origins, horizon)
-        paths = np.full((len(origins), horizon, n_series), np.nan)
+        paths = np.full(scales.shape, np.nan)
         for fold in self.folds:
             inside = (origins >= fold["start"]) & (origins < fold["stop"])
             if len(starts := origins[inside]):
@@ -126,19 +140,12 @@ class PastErrors:
                 errors -= self.warp(run(fold["models"], self.history, starts, horizon))
                 begun = ~np.isnan(self._one_step_forecasts[starts])
                 paths[inside] = errors / np.where(begun[:, None], scales[inside], np.nan)
-        if (found := np.sum(~np.isnan(paths), axis=0).min()) < needed:
-            raise ValueError(
-                f"The history of {len(self.history):,} steps holds {found} out-of-sample "
-                f"forecasts of {horizon:,} step(s), but this needs {needed}. Fit on a longer "
-                "series, or ask for a shorter horizon or less coverage."
-            )
+        largest = np.fmax.reduce(np.abs(paths * scales), axis=(0, 1), initial=0)
         # Overlapping forecasts repeat one another: far ahead, a history holds few independent ones.
         # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n,
         # and the model was chosen on the same ones.
-        independent = (len(self.history) - start) / np.arange(1, horizon + 1)
-        largest = np.nanmax(np.abs(paths * scales), axis=(0, 1))
-        paths *= 1 + 3 / independent[:, None]
-        return paths, largest
+        independent = max(len(self.history) - start, 1) / np.arange(1, horizon + 1)
+        return paths * (1 + 3 / independent[:, None]), largest
 
     def bounds(self, forecasts: Floats, later: History, origins: Ints, coverage: float) -> Floats:
         """Put bounds on a last axis of forecasts from ``later``, which continues the history."""

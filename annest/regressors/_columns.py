@@ -1,4 +1,4 @@
-"""What the kernel and random-feature regressors need to know about their input columns."""
+"""What the regressors need to know about their input columns."""
 
 from typing import Any
 

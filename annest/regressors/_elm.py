@@ -11,6 +11,7 @@ from annest._checks import check_integer, check_memory, check_number, check_opti
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.layer_search import choose_scale, choose_width, useful_widths
+from annest._solvers.one_row import RowFunction, network_function
 from annest._solvers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
 from annest._solvers.ridge import Moments, solve_ridge
 from annest._solvers.scaling import standard_scaling
@@ -208,6 +209,18 @@ class ELMRegressor(ScaledRegressor):
             hidden += self.hidden_intercept_
             Y[rows] += activate(hidden) @ self.output_coef_
         return self._unscaled(Y)
+
+    def _row_function(self) -> RowFunction | None:
+        if self._activation not in ("tanh", "logistic") or len(self.compressed_):
+            return None
+        hidden = self.hidden_coef_ / self.x_scale_[:, None]
+        direct = self.linear_coef_[:, 0] * self.y_scale_ / self.x_scale_
+        biases = [
+            self.hidden_intercept_ - self.x_mean_ @ hidden,
+            self.output_intercept_ * self.y_scale_ + self.y_mean_ - self.x_mean_ @ direct,
+        ]
+        coefs = [hidden, self.output_coef_ * self.y_scale_]
+        return network_function(coefs, biases, self._activation, direct)
 
     def _inputs(self, X: Floats) -> Floats:
         """Compress the long tails of scaled rows, and append those columns as they were."""

@@ -9,18 +9,20 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from annest._checks import check_integer, check_number, check_option, is_auto
+from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import Rows
 from annest._solvers.mlp.algebra import Network, averaged
 from annest._solvers.mlp.committee import Recipe, evidence_tol, shares
 from annest._solvers.mlp.descent import Damping
 from annest._solvers.mlp.evidence import Beliefs
-from annest._solvers.mlp.network import activate
 from annest._solvers.mlp.posterior import predictive_variance
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings, Trained
+from annest._solvers.one_row import RowFunction, network_function
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
+from annest.regressors._columns import varying_columns
 from annest.regressors._lmmlp_import import Range, imported_network
 from annest.regressors._lmmlp_training import Trainer, held_out
 
@@ -249,9 +251,9 @@ class LMMLPRegressor(ScaledRegressor):
                 signal = signal @ coef
                 signal += intercept
             Y[rows] = signal
-        return (
-            (self._shaped(Y), self._shaped(self._std(queries))) if return_std else self._shaped(Y)
-        )
+        if return_std:
+            return self._shaped(Y), self._shaped(self._std(queries))
+        return self._shaped(Y)
 
     @classmethod
     def from_weights(
@@ -295,6 +297,9 @@ class LMMLPRegressor(ScaledRegressor):
         model._members = [vars(network)]
         model._publish([network], np.ones(1))
         return model
+
+    def _row_function(self) -> RowFunction:
+        return network_function(self.coefs_, self.intercepts_, self._activation)
 
     def _kind_of_scaling(self) -> bool | str:
         check_option("scale", self.scale, (True, False, "minmax"))
@@ -373,8 +378,11 @@ class LMMLPRegressor(ScaledRegressor):
         ]
 
     def _store(self, members: list[Trained], rows: Rows) -> None:
+        fixed_inputs = ~varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        fixed_outputs = ~varying_columns(rows.Y, self.y_mean_, self.y_scale_)
         networks = [
-            member.network.without_constants(rows.X, rows.Y)
+            member.network.ignoring(fixed_inputs, rows.X[0])
+            .giving(fixed_outputs, rows.Y[0])
             .reading(self.x_mean_, self.x_scale_)
             .answering(self.y_mean_, self.y_scale_)
             for member in members

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from annest._checks import check_integer, check_memory, check_number, check_option
 from annest._display import progress
 from annest._solvers.distinct import Rows, distinct_rows
+from annest._solvers.one_row import RowFunction, gaussian_function
 from annest._solvers.scaling import input_scaling, standard_scaling
 from annest._solvers.svr.kernel import kernel_sums
 from annest._solvers.svr.search import Search
@@ -266,6 +267,18 @@ class PSOSVR(ScaledRegressor):
         """
         check_is_fitted(self, "candidates_")
         return plot_candidates(self.candidates_, self.history_, x, y, ax)
+
+    def _row_function(self) -> RowFunction | None:
+        if not self.scale:  # Far from the origin, the squares in it would cancel.
+            return None
+        stretch = np.sqrt(2 * self.best_params_["gamma"]) * self.varying_
+        return gaussian_function(
+            self.x_mean_,
+            stretch / self.x_scale_,
+            self.support_vectors_ * stretch,
+            self.dual_coef_ * self.y_scale_,
+            self._unscaled(np.array([[self.intercept_]]))[0],
+        )
 
     def _settings(self) -> Settings:
         patience = self.n_iter_no_change

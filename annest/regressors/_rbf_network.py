@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from annest._checks import check_integer, check_memory, check_number, is_auto
 from annest._solvers.blocks import row_blocks
 from annest._solvers.ladder import climb
+from annest._solvers.one_row import RowFunction, gaussian_function
 from annest._solvers.radial_layer import (
     MAX_ROWS,
     gaussians,
@@ -178,6 +179,17 @@ class RBFNetworkRegressor(ScaledRegressor):
         for rows in row_blocks(len(queries), self.n_centers_, 2**15):
             Y[rows] = gaussians(queries[rows], self._centers) @ self.output_coef_
         return self._unscaled(Y + self.output_intercept_)
+
+    def _row_function(self) -> RowFunction | None:
+        if len(self.compressed_):
+            return None
+        return gaussian_function(
+            self.x_mean_ + self._origin * self.x_scale_,
+            self._stretch / self.x_scale_,
+            self._centers,
+            self.output_coef_[:, 0] * self.y_scale_,
+            self._unscaled(self.output_intercept_[None])[0],
+        )
 
     def _stretched(self, X: Floats) -> Floats:
         """Turn scaled rows into the coordinates in which units are round."""

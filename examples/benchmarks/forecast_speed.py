@@ -1,27 +1,27 @@
 """Time the forecaster beside skforecast and mlforecast, with the same regressor, lags and values.
 
-python examples/benchmarks/forecast_speed.py [backtest] [single] [many] [automatic]
+python examples/benchmarks/forecast_speed.py [backtests] [single] [many] [automatic]
 """
-
-import sys
-import warnings
 
 import numpy as np
 import pandas as pd
 from mlforecast import MLForecast
 from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
 from skforecast.recursive import ForecasterRecursive
+from sklearn.base import clone
 from sklearn.linear_model import Ridge
-from timing import header, row, timed
+from timing import header, row, run_sections, timed
 
-from annest import ELMRegressor, LMMLPRegressor, SlidingWindowForecaster
+from annest import ELMRegressor, LMMLPRegressor, RBFNetworkRegressor, SlidingWindowForecaster
 from annest.datasets import fetch_traffic, make_traffic
 from annest.forecasting import backtest
 
+COLUMNS = "Work", "Peer", "Peer, ms", "annest, ms", "Ratio", "Largest difference"
 LAGS = 24
 RIDGE = Ridge()
 ELM = ELMRegressor(50, alpha=1.0, weight_scale=1.0, random_state=0)
 LM = LMMLPRegressor(10, alpha=0.1, n_networks=1, max_iter=10, random_state=0)
+RBF = RBFNetworkRegressor(50, bandwidth=5.0)
 
 
 def ours(regressor):
@@ -36,6 +36,7 @@ def compare(work, peer, theirs, mine, **timing):
 
 
 def backtests():
+    header(*COLUMNS)
     series = fetch_traffic("backbone-hourly").asfreq("h")
     n_test = 250 + 23
     folds = TimeSeriesFold(
@@ -65,8 +66,10 @@ def backtests():
 
 
 def single():
+    header(*COLUMNS)
     series = fetch_traffic("backbone-5min").asfreq("5min")
-    for name, regressor in {"Ridge": RIDGE, "ELM": ELM, "LM": LM}.items():
+    others = {"LM of two layers": clone(LM).set_params(hidden_layer_sizes=(8, 6)), "RBF": RBF}
+    for name, regressor in {"Ridge": RIDGE, "ELM": ELM, "LM": LM, **others}.items():
         peer, model = ForecasterRecursive(regressor, lags=LAGS), ours(regressor).fit(series)
         peer.fit(series)
         compare(
@@ -79,6 +82,7 @@ def single():
 
 
 def many():
+    header(*COLUMNS)
     times = pd.date_range("2024-01-01", periods=1000, freq="h")
     wide = pd.DataFrame({i: make_traffic(1000, random_state=i) for i in range(1000)}, times)
     long = wide.melt(var_name="unique_id", value_name="y", ignore_index=False)
@@ -107,10 +111,4 @@ def automatic():
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    sections = {"backtest": backtests, "single": single, "many": many, "automatic": automatic}
-    chosen = sys.argv[1:] or list(sections)
-    if chosen != ["automatic"]:
-        header("Work", "Peer", "Peer, ms", "annest, ms", "Ratio", "Largest difference")
-    for section in chosen:
-        sections[section]()
+    run_sections(backtests, single, many, automatic)

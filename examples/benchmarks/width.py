@@ -29,6 +29,10 @@ def seconds(call, *arguments, **options):
     return timed(partial(call, *arguments, **options), budget=0.5, warm_up=False)[0]
 
 
+def once(call, *arguments):
+    return timed(partial(call, *arguments), repeats=1, warm_up=False)[0]
+
+
 def regressor(name):
     model = getattr(annest, name)()
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model
@@ -115,7 +119,8 @@ def forecaster_calls(series, estimator=None):
     model, horizon = SlidingWindowForecaster(estimator), min(24, len(new))
     yield "fit", seconds(model.fit, past)
     yield "forecast", seconds(model.forecast, horizon)
-    yield "forecast_interval", seconds(model.forecast_interval, horizon)
+    yield "forecast_interval", once(model.forecast_interval, horizon)
+    yield "the same again", seconds(model.forecast_interval, horizon)
     yield "forecast_samples", seconds(model.forecast_samples, horizon, n_samples=200)
     yield "score", seconds(model.score, new)
     yield "find_anomalies in a tenth", seconds(find_anomalies, model, new)
@@ -123,7 +128,7 @@ def forecaster_calls(series, estimator=None):
         yield "forecast 1,000 steps", seconds(model.forecast, 1000)
     yield "backtest", seconds(backtest, model, series, horizon=horizon, test_size=len(new))
     yield "make_windows", seconds(make_windows, series, 24)
-    yield "update", timed(partial(model.update, new), repeats=1, warm_up=False)[0]
+    yield "update", once(model.update, new)
 
 
 def forecasting():

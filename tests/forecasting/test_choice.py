@@ -7,7 +7,7 @@ from sklearn.dummy import DummyRegressor
 from annest import SlidingWindowForecaster
 from annest.datasets import fetch_traffic, make_mackey_glass, make_traffic
 from annest.forecasting import _contrasts, backtest
-from annest.forecasting._learners import RobustLinear
+from annest.forecasting._learners import RobustLinear, short_median
 
 T = np.arange(700)
 NOISE = np.random.default_rng(0).normal(size=700)
@@ -120,7 +120,7 @@ def test_contrasts_equal_their_definition():
         np.median([[past[list(a)].mean() - past[list(b)].mean() for a, b in r] for r in block], 0)
         for block in blocks
     ]
-    found = _contrasts.ContrastRegressor(None, contrasts)._features(past[None, lags])
+    found = _contrasts.describer(contrasts)(past[None, lags])
     assert_allclose(found[0], np.concatenate(expected), atol=1e-14)
 
 
@@ -129,3 +129,10 @@ def test_the_robust_line_passes_over_bursts():
     y = X @ [0.5, -0.2] + 1 + 1000 * (np.arange(350) % 10 == 0)
     line = RobustLinear(fit_intercept=True).fit(X, y)
     assert_allclose([*line.coef_, line.intercept_], [0.5, -0.2, 1], atol=0.05)
+
+
+@pytest.mark.parametrize("depth", range(1, 11))
+@pytest.mark.parametrize("width", [3, 1000])
+def test_the_short_median_is_the_median(depth, width):
+    stack = np.random.default_rng(depth).normal(size=(depth, 2, width))
+    assert_allclose(short_median(stack), np.median(stack, axis=0))

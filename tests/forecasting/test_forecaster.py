@@ -13,7 +13,14 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from annest import ELMRegressor, GRNNRegressor, LMMLPRegressor, SlidingWindowForecaster
+from annest import (
+    PSOSVR,
+    ELMRegressor,
+    GRNNRegressor,
+    LMMLPRegressor,
+    RBFNetworkRegressor,
+    SlidingWindowForecaster,
+)
 from annest.datasets import make_traffic
 from annest.forecasting import backtest
 
@@ -54,6 +61,9 @@ def test_fibonacci():
         LMMLPRegressor(3, n_networks=2, max_iter=5, random_state=0),
         LMMLPRegressor(3, activation="tanh", n_networks=1, max_iter=5, random_state=0),
         LMMLPRegressor((3, 2), n_networks=1, max_iter=5, random_state=0),
+        LMMLPRegressor((3, 3, 2), activation="tanh", n_networks=2, max_iter=5, random_state=0),
+        RBFNetworkRegressor(10, bandwidth=2.0),
+        PSOSVR(1, max_iter=1, bounds={"C": 1, "gamma": 0.2, "epsilon": 0.1}, random_state=0),
     ],
     ids=lambda regressor: type(regressor).__name__,
 )

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,3 +78,22 @@ def test_quantiles_equal_numpys():
     values = np.where(NOISE > 1, np.nan, NOISE)[:120].reshape(20, 3, 2)
     expected = np.nanquantile(values, [0.01, 0.3, 0.9], axis=0, method="weibull")
     assert_allclose(quantiles(values, [0.01, 0.3, 0.9]), expected)
+
+
+def test_bands_follow_each_update_and_fit_and_leave_no_trace():
+    series = make_traffic(400, random_state=0)
+
+    def fresh(n_fitted, n_known):
+        model = SlidingWindowForecaster(Ridge(), window=24).fit(series[:n_fitted])
+        return model.update(series[n_fitted:n_known]) if n_known > n_fitted else model
+
+    model = fresh(300, 300)
+    saved, first = pickle.dumps(model), model.forecast_interval(6)
+    model.forecast_samples(12)
+    assert np.array_equal(model.forecast_interval(6), first)
+    assert pickle.dumps(model) == saved
+    model.update(series[300:350])
+    assert np.array_equal(model.forecast_interval(6), fresh(300, 350).forecast_interval(6))
+    assert np.array_equal(
+        model.fit(series).forecast_interval(6), fresh(400, 400).forecast_interval(6)
+    )

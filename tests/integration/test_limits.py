@@ -26,6 +26,10 @@ def categories(n_rows, n_columns):
     column = pd.Categorical.from_codes(np.arange(n_rows) % 50, [f"team {i}" for i in range(50)])
     return pd.DataFrame({f"c{i}": column for i in range(n_columns)}, copy=False)
 
+def sparse_links(n_rows, n_links):
+    times = np.cumsum(np.where(np.arange(n_rows) % 5, 23, 1))
+    return times[:, None], np.broadcast_to(1.0, (n_rows, n_links))
+
 series = make_traffic(200_000, random_state=0)
 forecaster = SlidingWindowForecaster(Ridge(), window=3).fit(series[:500])
 if sys.platform == "linux":
@@ -56,6 +60,7 @@ REFUSALS = {
     "EffortEncoder().fit(categories(500, 100)).transform(categories(120_000, 100))": "Split X",
     "make_windows(series, list(range(1, 20_000, 2)))": "shorter window",
     "SlidingWindowForecaster(Ridge(), window=50_000).fit(series)": "shorter window",
+    "SlidingWindowForecaster().fit(*sparse_links(4_000, 8_000))": "Use a coarser step",
     "forecaster.forecast(100_001)": "limit of 100,000",
     "forecaster.forecast_interval(10**10)": "limit of 100,000",
     "forecaster.predict([[10**10]])": "limit of 100,000",

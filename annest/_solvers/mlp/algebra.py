@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from annest._solvers.mlp.network import Layout
-from annest._types import Floats
+from annest._types import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,21 @@ class Network:
         layers = [self.layers[0], *(_reading(layer, mean, 1 / gain) for layer in self.layers[1:])]
         return Network([*(gain * layer for layer in layers[:-1]), layers[-1]], activation)
 
-    def without_constants(self, X: Floats, Y: Floats) -> "Network":
-        """Return a network that ignores the constant columns of X, and gives those of Y exactly.
+    def ignoring(self, inputs: Bools, row: Floats) -> "Network":
+        """Return the network that takes some inputs to be as in ``row``, whatever they are.
 
-        The weights of such an input were never put to the test, and could hold anything.
+        The weights of an input that never varied were not put to the test, and could be anything.
         """
-        first, *middle, last = (layer.copy() for layer in self.layers)
-        inputs, outputs = (np.flatnonzero((data == data[0]).all(axis=0)) for data in (X, Y))
-        first[:, -1] += first[:, inputs] @ X[0, inputs]
-        first[:, inputs] = last[outputs] = 0.0
-        last[outputs, -1] = Y[0, outputs]
-        return Network([first, *middle, last], self.activation)
+        first = self.layers[0].copy()
+        first[:, -1] += first[:, :-1] @ (row * inputs)
+        first[:, :-1][:, inputs] = 0.0
+        return Network([first, *self.layers[1:]], self.activation)
+
+    def giving(self, outputs: Bools, row: Floats) -> "Network":
+        """Return the network that gives some outputs exactly as in ``row``."""
+        last = self.layers[-1].copy()
+        last[outputs, :-1], last[outputs, -1] = 0.0, row[outputs]
+        return Network([*self.layers[:-1], last], self.activation)
 
 
 def _reading(layer: Floats, mean: Floats | float, scale: Floats | float) -> Floats:

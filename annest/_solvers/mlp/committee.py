@@ -10,7 +10,7 @@ import numpy as np
 
 from annest._checks import check_memory
 from annest._solvers.mlp.algebra import Network
-from annest._solvers.mlp.evidence import Beliefs, committee_risk
+from annest._solvers.mlp.evidence import NEGLIGIBLE, Beliefs, committee_risk
 from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
@@ -26,6 +26,9 @@ _ALWAYS_TRIED = 4
 _CLEAR_GAIN = 3.0
 _TYPICAL_STEPS, _PATIENCE = 60, 9
 _FEWEST, _MOST = 3, 8
+# With fewer determined weights than this per target value, the start hardly matters, and a
+# committee only guards against a member that got stuck.
+_SETTLED = 0.01
 # Operations for a table of 1,000 rows and 8 inputs: about a second on one core.
 _BASE_BUDGET = 5e10
 # From twice this many rows, the evidence does most of its work on a sample.
@@ -94,7 +97,7 @@ class Recipe:
 def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
     """Train ever larger networks, and after each yield the best so far.
 
-    The climb ends when two in a row are no better, or the next costs too much.
+    The climb ends when two in a row are no better, one is exact, or the next costs too much.
     """
     if recipe.settings.penalty is not None:  # Without the evidence, larger would always be better.
         judged = replace(
@@ -117,7 +120,7 @@ def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
         if best is None or risk < to_beat:
             best, to_beat, failures = trained, risk * np.exp(-2 * _CLEAR_GAIN / data.Y.size), 0
         yield best
-        if failures >= 2 and rung + 1 >= _ALWAYS_TRIED:
+        if _is_exact(best) or (failures >= 2 and rung + 1 >= _ALWAYS_TRIED):
             return
 
 
@@ -127,9 +130,14 @@ def evidence_tol(data: Data) -> float:
 
 
 def affordable(first: Trained, data: Data) -> int:
-    """Return how many members like the first a committee can afford."""
+    """Return how many members like the first a committee can afford, and would gain by."""
     share = _budget(data) / (max(len(first.losses), 1) * _step_work(first.network.layout, data))
-    return 1 if share < 1 else int(np.clip(share, _FEWEST, _MOST))
+    is_settled = _is_exact(first) or first.beliefs.n_determined < _SETTLED * data.Y.size
+    return 1 if share < 1 else _FEWEST if is_settled else int(np.clip(share, _FEWEST, _MOST))
+
+
+def _is_exact(trained: Trained) -> bool:
+    return trained.score < 3 * NEGLIGIBLE
 
 
 def shares(members: list[Trained], by_risk: bool) -> Floats:

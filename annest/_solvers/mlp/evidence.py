@@ -24,7 +24,7 @@ _FIRST_NOISE, _FEW_ROWS_PER_INPUT = 0.015, 25
 # Without a floor, exact data would end all regularisation.
 _MIN_NOISE = 1e-10
 # Errors far below a thousandth of y's spread are not worth more steps or a larger network.
-_NEGLIGIBLE = 1e-6
+NEGLIGIBLE = 1e-6
 # The prior variance of an output's bias, which should be free.
 _FREE = 100.0
 # How many imaginary weights of the typical input's size each input has.
@@ -100,10 +100,10 @@ def revise(
     noise = np.maximum(point.squared_error / max(n_rows - used, 1.0), _MIN_NOISE)
 
     n_residuals = n_rows * n_outputs
-    misfit = descent.objective(point) / n_residuals + _NEGLIGIBLE
+    misfit = descent.objective(point) / n_residuals + NEGLIGIBLE
     by_evidence = np.log(misfit) + (log_volume - 2 * hyperprior) / n_residuals
     spare = max(1 - _GCV_INFLATION * used / n_rows, 0.01)
-    by_gcv = np.log(point.squared_error / n_rows + _NEGLIGIBLE).mean() - 2 * np.log(spare)
+    by_gcv = np.log(point.squared_error / n_rows + NEGLIGIBLE).mean() - 2 * np.log(spare)
     risk = np.exp(by_evidence + _say_of_gcv(n_rows) * (by_gcv - by_evidence))
     return Beliefs(variance, noise, float(counts.sum())), float(risk)
 

@@ -6,24 +6,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from annest._solvers.activation import activate
 from annest._solvers.mlp.blas import product
 from annest._types import Floats, Ints
-
-# Beyond this a logistic unit is within rounding of zero. Stopping there keeps exp from
-# overflowing, and products of slopes out of the subnormal numbers, which are slow.
-_SATURATED = {4: 16.0, 8: 40.0}
-
-
-def activate(z: Floats, activation: str) -> None:
-    """Apply the activation in place, through ``exp``: it is up to 2.5 times as fast as ``tanh``."""
-    gain = 2.0 if activation == "tanh" else 1.0
-    z *= -gain
-    np.minimum(z, _SATURATED[z.itemsize], out=z)
-    np.exp(z, out=z)
-    z += 1.0
-    np.divide(gain, z, out=z)
-    if activation == "tanh":
-        z -= 1.0
 
 
 def with_ones(X: Floats, dtype: type = np.float64) -> Floats:

@@ -9,6 +9,7 @@ from annest._solvers.blocks import keep_freed_memory
 from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.descent import Damping, Descent, NormalEquations
 from annest._solvers.mlp.evidence import Beliefs, revise
+from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.posterior import posterior
 from annest._solvers.mlp.problem import Data, Point, Problem
 from annest._types import Floats
@@ -71,10 +72,7 @@ def train(
     if by_evidence:
         start = start.using("tanh")  # The priors are for units that are centred on zero.
     layout = start.layout
-    penalty = None
-    if settings.penalty:
-        penalty = np.full(layout.source_spans[-1].stop, settings.penalty)
-        penalty[[span.stop - 1 for span in layout.source_spans]] = 0.0  # Biases are free.
+    penalty = _on_all_but_biases(layout, settings.penalty) if settings.penalty else None
     keep_freed_memory()
     descent = Descent(Point(data.problem(layout), start.weights), penalty, settings.damping.start)
     next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if beliefs is None else 1
@@ -105,11 +103,12 @@ def train(
         elif stalled or turn in (next_revision, settings.max_iter):
             beliefs, score, equations = _revised(beliefs, descent, equations)
             next_revision = turn + _REVISE_EVERY
-        if held_out and not stalled:
+        if held_out and stalled:
+            score = np.nan
+        elif held_out:
             errors = Point(held_out, descent.point.weights).squared_error
-            validation_losses.append(float(errors.mean()) / len(held_out.data.X))
-        if held_out:
-            score = np.nan if stalled else validation_losses[-1]
+            score = float(errors.mean()) / len(held_out.data.X)
+            validation_losses.append(score)
 
         if score < best_score:
             best, best_score = (equations, descent.penalty, beliefs), score
@@ -124,6 +123,12 @@ def train(
     return Trained(
         network, beliefs, draws, descent.damping, best_score, stop_reason, losses, validation_losses
     )
+
+
+def _on_all_but_biases(layout: Layout, alpha: float) -> Floats:
+    penalty = np.full(layout.source_spans[-1].stop, alpha)
+    penalty[[span.stop - 1 for span in layout.source_spans]] = 0.0
+    return penalty
 
 
 def _revised(

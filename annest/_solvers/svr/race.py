@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annest._solvers.blocks import row_blocks
+from annest._solvers.blocks import keep_freed_memory, row_blocks
 from annest._solvers.svr.admm import estimate_svrs
 from annest._solvers.svr.kernel import Distances, gaussian
 from annest._solvers.svr.ridge import level_and_unit
@@ -65,6 +65,7 @@ def race(
     ndarray of shape (n_candidates, n_folds)
         NaN from where a candidate was dropped or failed.
     """
+    keep_freed_memory()
     scores = np.full(rivals.shape, np.nan)
     running = np.arange(len(params))
     # The penalty that suited a candidate on one fold is the guess for the next.
@@ -89,7 +90,11 @@ def _fit(
 ) -> tuple[Fits, Floats]:
     C, gamma, epsilon = params.T
     n_train, mean_weight = len(fold.train), float(fold.train_weight.mean())
-    kernels = gaussian(distances, gamma[:, None, None])
+    kernels = np.empty((len(params), *distances.shape))
+    for rows in row_blocks(len(distances), len(params) * n_train):
+        # Of the training rows' square, the factorisation reads only the upper triangle.
+        tile = rows, slice(rows.start if rows.stop <= n_train else 0, None)
+        gaussian(distances[tile], gamma[:, None, None], out=kernels[:, *tile])
     with np.errstate(all="ignore"):  # A candidate that overflows scores NaN.
         coef, intercept, penalty = estimate_svrs(
             kernels[:, :n_train],

@@ -13,6 +13,8 @@ _JITTER = 1e-11
 class KernelRidge:
     """A = kernel + diag(penalty), factorised once for many targets.
 
+    Only the kernel's upper triangle is read.
+
     With a free intercept b, targets t have the coefficients A⁻¹t - b A⁻¹1. Their sum decides b.
 
     Attributes
