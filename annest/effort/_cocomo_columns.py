@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
 
@@ -100,16 +101,18 @@ def read_driver(column: Column, name: str, version: str) -> Floats:
     """Return a driver's multipliers or scale factors."""
     table = DRIVERS[version][name]
     is_number = ~np.isnan(column.numbers)
-    column.refuse(
-        is_number & ~_is_value(column.numbers, name),
-        f"is no value of {name.upper()}, whose table runs from {np.nanmin(table):g} to "
-        f"{np.nanmax(table):g}. Give such a value, or a rating in words such as 'high'.",
-    )
+    if (is_wrong := is_number & ~_is_value(column.numbers, name)).any():
+        column.refuse(
+            is_wrong,
+            f"is no value of {name.upper()}, whose table runs from {np.nanmin(table):g} to "
+            f"{np.nanmax(table):g}. Give such a value, or a rating in words such as 'high'.",
+        )
     levels = nearest_defined(read_ranks(column, "rating"), table)
     return np.where(is_number, column.numbers, np.take(table, levels))
 
 
 def nearest_defined(ranks: Floats, table: Sequence[float]) -> Ints:
     """Return the nearest level that has a value in a driver's table; nominal for NaN."""
-    defined = np.flatnonzero(np.isfinite(table))
-    return np.nan_to_num(ranks, nan=cocomo.NOMINAL).clip(defined[0], defined[-1]).astype(np.intp)
+    defined = [level for level, value in enumerate(table) if not isnan(value)]
+    levels = np.where(np.isnan(ranks), cocomo.NOMINAL, ranks).astype(np.intp)
+    return np.minimum(np.maximum(levels, defined[0]), defined[-1])

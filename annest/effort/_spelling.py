@@ -104,6 +104,7 @@ def read_numbers(texts: Iterable[str]) -> dict[str, float]:
     bare = {
         text: _IGNORED_IN_NUMBERS.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
         for text in texts
+        if not text.isalpha()
     }
     by_point = {
         text: float(digits.replace(",", ""))
