@@ -23,6 +23,8 @@ _LENGTHS = (1e-2, 1e3)
 _NOISES = (1e-7, 1e2)
 # Outputs are judged one by one, or in this many groups if there are more.
 _MAX_GROUPS = 6
+# An output has a say if the process lowers its surprise by this much a row: an R² of about a fifth.
+_CLEAR = 0.2
 
 
 def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
@@ -34,10 +36,13 @@ def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
     Y /= np.abs(Y).max(axis=0)
     # An input matters if any output needs it. Judged together, the least noisy would decide alone.
     groups = np.array_split(Y, min(Y.shape[1], _MAX_GROUPS), axis=1)
-    return np.asarray(np.min([_shared_lengths(X, group, weight) for group in groups], axis=0))
+    lengths, gains = map(np.array, zip(*(_judged(X, g, weight) for g in groups), strict=True))
+    # The lengths of an output that is nearly all noise are a matter of chance.
+    return np.asarray(lengths[gains >= min(_CLEAR * len(X), gains.max())].min(axis=0))
 
 
-def _shared_lengths(X: Floats, Y: Floats, weight: Floats) -> Floats:
+def _judged(X: Floats, Y: Floats, weight: Floats) -> tuple[Floats, float]:
+    """Return the best lengths, and how much less surprising Y is with them than as noise."""
     n_features = X.shape[1]
 
     def objective(point: Floats) -> tuple[float, Floats]:
@@ -51,8 +56,9 @@ def _shared_lengths(X: Floats, Y: Floats, weight: Floats) -> Floats:
     options = {"maxfun": 30, "ftol": 1e-3, "gtol": 1e-3}
     with np.errstate(under="ignore"):
         start = min(starts, key=lambda point: objective(point)[0])
-        found: Floats = minimize(objective, start, jac=True, bounds=bounds, options=options).x
-    return np.exp(found[:-1])
+        found = minimize(objective, start, jac=True, bounds=bounds, options=options)
+    as_noise = len(X) * np.log(weight @ Y**2).mean() - np.log(np.maximum(weight, 1e-12)).sum()
+    return np.exp(found.x[:-1]), float(as_noise - len(X) * found.fun)
 
 
 def surprise(point: Floats, X: Floats, Y: Floats, weight: Floats) -> tuple[float, Floats]:

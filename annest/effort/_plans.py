@@ -9,7 +9,7 @@ import numpy as np
 from annest._types import Bools, Floats
 from annest.effort._roles import UNUSED, read_ranks
 from annest.effort._sheet import Column
-from annest.effort._spelling import SCALES, fold, names_a_size, nearest_rank
+from annest.effort._spelling import SCALES, TICKS, fold, names_a_size, nearest_rank
 
 _MAX_CATEGORIES = 50
 # Where this share of a column of categories is empty, that says something: a box is not ticked, or
@@ -53,7 +53,7 @@ def learn(column: Column, role: str) -> Plan:
     if role == "rating":
         read_ranks(column.as_words(), "rating")  # A history must have no slips.
     if role in SCALES:
-        plan["ranks"] = dict(SCALES[role])
+        plan["ranks"] = SCALES[role] | (TICKS if role == "yes or no" else {})
     elif role == "ordered category":
         plan["ranks"] = {key: rank for rank, key in enumerate(column.order)}
     values = _values(column, plan)[column.is_filled]

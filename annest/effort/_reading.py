@@ -84,7 +84,8 @@ def _refuse_totals(sheet: Sheet, target: Column, fullness: Floats) -> None:
     effort = target.numbers
     is_sum = (fullness < 1) & np.isclose(2 * effort, np.nansum(effort), rtol=1e-3)
     target.refuse(is_sum, "is the sum of all other efforts. Drop the line of totals.")
-    is_bare = (fullness <= 0.75) & target.is_filled
+    is_mean = np.isclose(effort, np.nanmean(effort), rtol=0.01)
+    is_bare = ((fullness <= 0.75) | is_mean) & target.is_filled
     if is_bare.any():
         is_titled = np.zeros_like(is_bare)
         is_titled[is_bare] = [names_a_total(label) for label in sheet.rows[is_bare]]

@@ -11,6 +11,7 @@ from annest.effort._sheet import Column
 from annest.effort._spelling import (
     MODE_CODES,
     SCALES,
+    TICKS,
     fold,
     is_date,
     is_quantity,
@@ -82,6 +83,8 @@ def _find_scale(column: Column) -> str | None:
         for name, ranks in SCALES.items():
             if ranks.keys() >= set(column.keys):
                 return name
+        if set(column.keys) <= {*TICKS, "yes", "no"}:
+            return "yes or no"
     # A slip must not turn ratings into unordered categories. Encoding them will name the cell.
     ratings = SCALES["rating"]
     if column.share(lambda word: fold(word) in ratings) <= 0.5:

@@ -29,6 +29,7 @@ SCALES = {
     ),
     "yes or no": _scale("0 n no false", "1 y yes true"),
 }  # fmt: skip
+TICKS = dict.fromkeys("x✓✔☑", 1)
 MODE_CODES = _scale("o org organic", "s sd semi semidetached", "e emb embedded")
 
 #: What stands in a cell for "not known", in lower case.

@@ -39,11 +39,12 @@ def candidates(
     lags: Ints,
     *,
     lags_given: bool,
+    has_inputs: bool,
     direct: int | None,
 ) -> list[Candidate]:
     """List what to try, the last value first. Lags that the caller gave are the only ones used."""
     seasons = [season for season in seasons if 2 * season <= n_steps]
-    found = list(_baselines(seasons, n_steps, transforms[-1]))
+    found = list(_baselines(seasons, n_steps, transforms[-1], _LINEAR_ROWS if has_inputs else 1))
     if lags_given:
         found = [c for c in found if np.isin(c.recipe["lags"], lags).all()]
     elif direct is None:
@@ -54,7 +55,9 @@ def candidates(
     return found
 
 
-def _baselines(seasons: list[int], n_steps: int, transform: str | None) -> Iterator[Candidate]:
+def _baselines(
+    seasons: list[int], n_steps: int, transform: str | None, max_rows: int
+) -> Iterator[Candidate]:
     """Yield the naive forecasts, and medians that do the same with less noise."""
     designs = [("last value", 1, 1, _AT_ONCE)]
     if n_steps >= 12:
@@ -65,7 +68,7 @@ def _baselines(seasons: list[int], n_steps: int, transform: str | None) -> Itera
             designs.append((f"median of every {season} steps", season, cycles, _WITHIN_CYCLES))
     for name, stride, count, handicap in designs:
         lags = stride * np.arange(1, count + 1)
-        recipe = _recipe(name, WindowMedian(count), lags, transform, max_rows=1)
+        recipe = _recipe(name, WindowMedian(count), lags, transform, max_rows)
         if transform == "log":
             recipe.update({"name": name, "transform": "standardize"})
         recipe.update({"warm_up": stride, "wrap": stride})

@@ -190,8 +190,15 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         if self.estimator is None:
             try_logs = is_auto(self.target_transform) and np.nanmin(history.values) >= 0
             transforms = ["log", transform] if try_logs else [transform]
-            given = not is_auto(self.window)
-            trials = candidates(seasons, n_steps, transforms, lags, lags_given=given, direct=direct)
+            trials = candidates(
+                seasons,
+                n_steps,
+                transforms,
+                lags,
+                lags_given=not is_auto(self.window),
+                has_inputs=bool(history.inputs.size),
+                direct=direct,
+            )
             choice = choose(trials, history, horizon)
         else:
             name = type(self.estimator).__name__
@@ -419,7 +426,8 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         history, models = self._known().history, self.models_
         values, errors = _PAST_ERRORS.get(self, (None, None))
         if errors is None or values is not history.values or errors.models is not models:
-            errors = PastErrors.of(models, self.folds_, history, self.seasons_)
+            titles = _titles(self._known())
+            errors = PastErrors.of(models, self.folds_, history, self.seasons_, titles)
             _PAST_ERRORS[self] = history.values, errors
         return errors
 
@@ -431,11 +439,15 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         return future_inputs(known, X, horizon), steps[:1], steps
 
 
+def _titles(known: Known) -> list[str]:
+    names = series_names(known.layout, known.history.values.shape[1])
+    return ["The series" if known.layout["single"] else f"Series {name!r}" for name in names]
+
+
 def _check_observed(known: Known) -> None:
     counts = np.sum(~np.isnan(known.history.values), axis=0)
     if counts.min() < 2:
-        name = series_names(known.layout, len(counts))[counts.argmin()]
-        which = "The series" if known.layout["single"] else f"Series {name!r}"
+        which = _titles(known)[counts.argmin()]
         raise ValueError(f"{which} has {counts.min()} sample(s) with a value; it needs at least 2.")
     if (empty := np.isnan(known.history.inputs).all(axis=0)).any():
         name = (known.layout["input_names"] or range(1, len(empty) + 1))[empty.argmax()]

@@ -9,18 +9,25 @@ from annest._types import Floats
 
 
 class WindowMedian(BaseEstimator):
-    """Predict the median of the first ``n_lags`` columns: with one lag, a naive forecast."""
+    """Predict the median of the first ``n_lags`` columns: with one lag, a naive forecast.
+
+    Any further columns are inputs. Their effect is added, lest a blend water down a planned event.
+    """
 
     def __init__(self, n_lags: int = 1) -> None:
         self.n_lags = n_lags
 
     def fit(self, X: Floats, y: Floats) -> Self:
-        """Learn nothing."""
+        """Learn the effect of the inputs, if there are any."""
+        if X.shape[1] > self.n_lags:
+            rest = y - short_median(X.T[: self.n_lags])
+            self.line_ = RobustLinear(0.9, fit_intercept=True).fit(X[:, self.n_lags :], rest)
         return self
 
     def predict(self, X: Floats) -> Floats:
-        """Return each row's median."""
-        return short_median(X.T[: self.n_lags])
+        """Return each row's median, with the effect of its inputs."""
+        median, inputs = short_median(X.T[: self.n_lags]), X[:, self.n_lags :]
+        return median + self.line_.predict(inputs) if inputs.size else median
 
 
 class RobustLinear(BaseEstimator):

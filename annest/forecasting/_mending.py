@@ -17,6 +17,8 @@ from annest.forecasting._shocks import Norms, Shock, find_norms, find_shocks
 
 #: Across more than this share of the shortest season, its shape is a better guide than a line.
 _SHORT = 1 / 8
+#: A shock that goes on for this many more steps is a new level, which that many measure.
+_LEVEL_STEPS = 5
 #: Zeros at the start are a link that was not yet in use, if both they and its use last this long.
 _IDLE = 24
 #: Up to this many shocks are accidents. More are the way of the series, to be planned for.
@@ -28,10 +30,10 @@ class Mended(History):
     """A history whose `filled` table holds the final values, and below them the interim ones.
 
     A shock's first value is missing from ``values``: alone, it is likelier a spike than a new
-    level. Its later values show until it ends, so a new level is followed one step late.
+    level. Its later values show until it ends.
     """
 
-    seasons: list[int]
+    norms: Norms
     shocks: list[Shock]
 
     @cached_property
@@ -56,12 +58,34 @@ class Mended(History):
             steps[start + 1 : stop + 1, series] = start
         return steps
 
+    def recall(self, filled: Floats, origins: Ints, lags: Ints, wrap: int = 1) -> Floats:
+        """Do as `History.recall` does, and move what came before a new level up or down to it."""
+        values = super().recall(filled, origins, lags, wrap)
+        starts, latest = self.unsettled_from(origins), self.latest_before(origins)
+        rows, series = np.nonzero(latest - starts >= _LEVEL_STEPS)
+        if len(rows):
+            starts, season = starts[rows, series], max(self.seasons, default=1)
+            steps = latest[rows, series] - np.arange(_LEVEL_STEPS)[:, None]
+            pairs = np.array([starts - season + (steps - starts) % season, steps + len(self)])
+            old, new = np.arcsinh(self.filled[pairs, series] / self.norms["knee"][series])
+            # A burst may have died away with no jump back.
+            still_away = np.abs(np.median(new - old, axis=0)) > self.norms["limit"][series] / 2
+            old, new = filled[pairs, series]
+            change = still_away * np.median(new - old, axis=0)
+            values[:, rows, series] += change * (origins[rows] - lags[:, None] <= starts)
+        return values
+
     def unsettled_from(self, origins: Ints) -> Ints:
         """Return the first step of any gap or shock that has not ended; else the origin."""
         return self._unsettled[np.clip(origins, 0, len(self))]
 
     def _stand_ins(self, steps: Ints, unsettled: Ints) -> Ints:
         return np.where(steps < unsettled, steps, steps + len(self))
+
+    @property
+    def seasons(self) -> list[int]:
+        """The seasons to mend by, shortest first."""
+        return self.norms["seasons"]
 
     @property
     def _short(self) -> int:
@@ -90,16 +114,16 @@ def mended(history: History, norms: Norms | None) -> History:
         for shock in shocks:
             values[shock.start, shock.series] = np.nan
         needed = shocks or not history.complete
-        history.derived[key] = needed and Mended(values, history.inputs, norms["seasons"], shocks)
+        history.derived[key] = needed and Mended(values, history.inputs, norms, shocks)
     found: History = history.derived[key] or history
     return found
 
 
-def without_idle_start(history: History) -> History:
+def without_idle_start(history: History, least_use: int = _IDLE) -> History:
     """Mark as missing the zeros before a series came into use, which hide its seasons."""
     is_live = np.nan_to_num(history.values) != 0
     start, n_live = is_live.argmax(axis=0), is_live.sum(axis=0)
-    is_steady = (n_live >= _IDLE) & (n_live > 0.9 * (len(history) - start))
+    is_steady = (n_live >= least_use) & (n_live > 0.9 * (len(history) - start))
     start = np.where(is_steady & (start - history.first >= _IDLE), start, 0)
     if not start.any():
         return history

@@ -11,7 +11,7 @@ from annest._types import Bools, Floats
 from annest.forecasting._times import (
     Times,
     holds_dates,
-    holds_epochs,
+    holds_stamps,
     is_blank,
     library_of,
     read_times,
@@ -169,7 +169,7 @@ def _time_column(frame: Any, index: Any) -> Any:
     if dated or (index is not None and holds_dates(index)):
         return dated[0] if dated else None
     named = (name for name in frame.columns if str(name).strip().lower() in _TIME_NAMES)
-    stamped = (name for name in frame.columns if holds_epochs(frame[name]))
+    stamped = (name for name in frame.columns if holds_stamps(frame[name]))
     return next(chain(named, stamped if len(frame.columns) > 1 else ()), None)
 
 

@@ -47,29 +47,34 @@ def find_seasons(history: History, calendar: Mapping[str, int]) -> list[int]:
             seasons.append(season)
     seasons = sorted(seasons, key=strength, reverse=True)[:_MAX_SEASONS]
 
-    # A few weeks are too few for a sharp peak, but networks follow the week: try it regardless.
+    # A few weeks or Decembers make no sharp peak, but people follow the calendar: try it anyway.
     week = calendar.get("week", 1) if calendar else 7 * min(seasons, default=1)
-    others = [season for season in seasons if not 0.8 < season / week < 1.25]
-    if 2 <= week <= n / 2 and _repeats(values, week, others):
-        seasons = [*others[: _MAX_SEASONS - 1], week]
+    year = calendar.get("year", 1)
+    for usual in week, year if year <= 52 else 1:
+        others = [season for season in seasons if not 0.8 < season / usual < 1.25]
+        if 2 <= usual <= n / 2 and _repeats(values, usual, others):
+            seasons = [*others[: _MAX_SEASONS - 1], usual]
     return sorted(seasons)
 
 
 def _tamed(values: Floats) -> Floats:
     """Remove each series' linear trend, scale and wildest values; drop constant series."""
-    values = _clipped(values - np.median(values, axis=0), room=1.0)  # A spike would tilt the line.
+    # Spikes would tilt the line, and drown the spectrum.
+    values = _clipped(values - np.median(values, axis=0), 200, room=1.0)
+    bulk = _clipped(values, 20, room=2.0)
+    values = np.where(bulk.any(axis=0), bulk, values)
     size = np.abs(values).max(axis=0)
     time = np.linspace(-1, 1, len(values))[:, None]
     values -= values.mean(axis=0) + time * (time * values).sum(axis=0) / (time**2).sum()
-    values = _clipped(values, room=0.0)
+    values = _clipped(values, 200, room=0.0)
     spread = values.std(axis=0)
     varies = spread > 1e-9 * size
     return np.asarray(values[:, varies] / spread[varies])
 
 
-def _clipped(values: Floats, room: float) -> Floats:
-    """Clip to the range of the middle 99%, widened by ``room`` times itself on each side."""
-    cut = max(1, len(values) // 200)
+def _clipped(values: Floats, one_in: int, room: float) -> Floats:
+    """Clip to the range of all but ``one_in`` so many at each end, widened ``room`` times."""
+    cut = max(1, len(values) // one_in)
     low, high = np.partition(values, [cut, len(values) - 1 - cut], axis=0)[[cut, -1 - cut]]
     return np.asarray(np.clip(values, low - room * (high - low), high + room * (high - low)))
 

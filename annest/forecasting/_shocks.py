@@ -27,6 +27,8 @@ class Norms(TypedDict):
     #: Changes are those of ``asinh(value / knee)``: relative ones, unless the knee is far out.
     knee: Floats
     limit: Floats
+    #: A change of an input by more than this accounts for any jump at its step.
+    input_limit: Floats
 
 
 class Shock(NamedTuple):
@@ -50,7 +52,12 @@ def find_norms(history: History, seasons: list[int]) -> Norms:
     # Where a cycle repeats exactly, a departure must still be large beside the cycle itself.
     limit = np.maximum(_JUMP * usual, (np.arcsinh(high / knee) - np.arcsinh(low / knee)) / 4)
     enough = np.sum(~np.isnan(changes), axis=0) >= _MIN_CHANGES
-    return Norms(seasons=seasons, knee=knee, limit=np.where(enough, limit, np.inf))
+    return Norms(
+        seasons=seasons,
+        knee=knee,
+        limit=np.where(enough, limit, np.inf),
+        input_limit=3 * np.abs(np.diff(history.filled_inputs, axis=0)).mean(axis=0),
+    )
 
 
 def find_shocks(history: History, norms: Norms) -> Iterator[Shock]:
@@ -60,6 +67,8 @@ def find_shocks(history: History, norms: Norms) -> Iterator[Shock]:
     sizes, limit = changes[steps, series], norms["limit"][series]
     # In the first cycle there is nothing to compare with.
     is_new = steps > history.first[series] + max(seasons, default=0)
+    inputs = history.filled_inputs
+    is_new &= ~np.any(np.abs(inputs[steps] - inputs[steps - 1]) > norms["input_limit"], axis=1)
     for lag in {cycles * season for season in seasons for cycles in (1, 2)}:
         earlier = changes[np.maximum(steps - lag, 0), series]
         is_new &= ~(np.abs(sizes - earlier) <= np.maximum(limit, np.abs(sizes) / 2))

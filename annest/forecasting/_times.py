@@ -16,7 +16,9 @@ _ANY_DATE = re.compile(
     r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}",
     re.IGNORECASE,
 )
-_CLOCK_NAME = re.compile(r"time|stamp|clock|epoch|unix|date|(^|[^a-z])ts?($|[^a-z])", re.IGNORECASE)
+_CLOCK_NAME = re.compile(
+    r"time|stamp|clock|epoch|unix|date|(^|[^a-z])(t|ts|ds)($|[^a-z])", re.IGNORECASE
+)
 _CALENDAR_NAME = re.compile(r"date|day|month|period", re.IGNORECASE)
 
 
@@ -63,14 +65,16 @@ def holds_dates(column: Any) -> bool:
     return isinstance(first, date | np.datetime64)
 
 
-def holds_epochs(column: Any) -> bool:
-    """Tell whether numbers count seconds since 1970, or their thousandths, and so on.
+def holds_stamps(column: Any) -> bool:
+    """Tell whether numbers are dates such as 20240131, or count seconds or finer since 1970.
 
     A byte counter can be as large, so the name must say so too, or the steps must be even.
     """
     cells = np.asarray(column)
     if cells.dtype.kind not in "iuf" or len(cells := cells[np.isfinite(cells)]) < 3:
         return False
+    if _compact_dates(cells.astype(np.float64), str(column.name)):
+        return True
     low, high = float(cells.min()), float(cells.max())
     if not any(3e8 * unit < low < high < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
         return False
@@ -110,14 +114,16 @@ def read_times(column: Any) -> Times:
         ) from None
     if np.isinf(ticks).any():
         raise ValueError(f"The time in row {np.isinf(ticks).argmax()} is infinity.")
-    is_calendar = _CALENDAR_NAME.search(str(getattr(column, "name", "")))
-    return (is_calendar and _compact_dates(ticks)) or Times(ticks)
+    return _compact_dates(ticks, str(getattr(column, "name", ""))) or Times(ticks)
 
 
-def _compact_dates(numbers: Floats) -> Times | None:
-    """Read numbers such as 20240131 or 202401 as dates, if all of them are."""
+def _compact_dates(numbers: Floats, name: str) -> Times | None:
+    """Read numbers such as 20240131 or 202401 as dates, if all are, and their name agrees."""
     known = ~np.isnan(numbers)
-    digits = numbers[known] * 100 + 1 if np.all(numbers[known] < 1e6) else numbers[known]
+    is_monthly = np.all(numbers[known] < 1e6)
+    if not (_CALENDAR_NAME.search(name) or (_CLOCK_NAME.search(name) and not is_monthly)):
+        return None
+    digits = numbers[known] * 100 + 1 if is_monthly else numbers[known]
     if not np.all((digits > 1900_0000) & (digits < 2200_0000) & (digits % 1 == 0)):
         return None
     ticks = numbers.copy()

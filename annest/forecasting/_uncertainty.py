@@ -11,7 +11,7 @@ from annest.forecasting._blend import has_warmed_up, run
 from annest.forecasting._engine import Model, floor_of
 from annest.forecasting._folds import Fold, fit_folds, some_origins
 from annest.forecasting._history import History, interpolated, quantiles
-from annest.forecasting._mending import without_rare_shocks
+from annest.forecasting._mending import without_idle_start, without_rare_shocks
 
 #: Only the latest steps are looked at: older errors say less, and more would only cost time.
 _MAX_STEPS = 20_000
@@ -32,12 +32,19 @@ class PastErrors:
     models: list[Model]
     folds: list[Fold]
     history: History
+    #: What to call each series in an error.
+    titles: list[str]
     #: The paths of the latest request, by their horizon and number.
     _kept: dict[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, models: list[Model], folds: list[Fold] | None, history: History, seasons: list[int]
+        cls,
+        models: list[Model],
+        folds: list[Fold] | None,
+        history: History,
+        seasons: list[int],
+        titles: list[str],
     ) -> "PastErrors":
         """Gather the errors, refitting the blend if its folds were not kept."""
         n_fitted = models[0]["n_steps"]
@@ -49,7 +56,8 @@ class PastErrors:
         recent = [fold | {"start": max(fold["start"], oldest)} for fold in folds]
         recent = [fold for fold in recent if fold["start"] < fold["stop"]]
         # One counter that wrapped would otherwise be the peak of every path that passes over it.
-        return cls(models, recent, without_rare_shocks(history, seasons))
+        history = without_rare_shocks(without_idle_start(history, least_use=2), seasons)
+        return cls(models, recent, history, titles)
 
     @cached_property
     def _one_step_forecasts(self) -> Floats:
@@ -119,11 +127,14 @@ class PastErrors:
         paths, largest = found = self._kept.get(key) or self._paths(*key)
         self._kept.clear()
         self._kept[key] = found
-        if (count := np.sum(~np.isnan(paths), axis=0).min()) < needed:
+        counts = np.sum(~np.isnan(paths), axis=0).min(axis=0)
+        if counts[worst := counts.argmin()] < needed:
+            age = len(self.history) - self.history.first[worst]
             raise ValueError(
-                f"The history of {len(self.history):,} steps holds {count} out-of-sample "
-                f"forecasts of {horizon:,} step(s), but this needs {needed}. Fit on a longer "
-                "series, or ask for a shorter horizon or less coverage."
+                f"{self.titles[worst]} has been in use for {age:,} steps, which hold "
+                f"{counts[worst]} out-of-sample forecasts of {horizon:,} step(s), but this needs "
+                f"{needed}. Fit on a longer series, or on this one apart from older ones, or ask "
+                "for a shorter horizon or less coverage."
             )
         return paths, largest
 

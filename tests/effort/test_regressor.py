@@ -126,6 +126,7 @@ def test_a_saved_table_gives_the_same_estimates(history, dialect):
 def test_bad_histories_are_named(history):
     X, y = history
     total = pd.concat([X, pd.DataFrame({"kloc": [X["kloc"].sum()]}, ["sum"])]), [*y, y.sum()]
+    average = pd.concat([X, X[:1].set_axis(["Average"])]), [*y, y.mean()]
     titles = pd.DataFrame({"language": ["Total 2023", "average"]})
     subtotals = pd.concat([X, titles], ignore_index=True), [*y, y[:20].sum(), y.mean()]
     for table, effort, message in [
@@ -136,6 +137,7 @@ def test_bad_histories_are_named(history):
         (X.assign(hours=(152 * y).round()), y, "'hours' is the effort itself"),
         (*total, "row sum.*line of totals"),
         (*subtotals, r"row 60 \(and 1 more\).*line of totals or averages"),
+        (*average, "row Average.*line of totals or averages"),
         (X.assign(hours=[f"{i}:30" for i in range(60)]), y, "'0:30' is not one number"),
         (pd.DataFrame({"a;b": [f"{i};x" for i in range(60)]}), y, "'a;b': 'identifier'"),
         (X.iloc[0], y, r"X.iloc\[\[row\]\]"),

@@ -12,6 +12,7 @@ from annest.forecasting._learners import RobustLinear, short_median
 T = np.arange(700)
 NOISE = np.random.default_rng(0).normal(size=700)
 DAY = 10 + 4 * np.sin(2 * np.pi * T / 24)
+MONTHS = pd.date_range("2020-01-01", periods=36, freq="MS")
 
 
 def seasons_of(series):
@@ -34,6 +35,7 @@ def against_naive(result):
         (np.sin(2 * np.pi * T / 37) + NOISE / 2, [37]),
         (20.0 * (T % 10 == 3) + NOISE, [10]),
         (pd.Series((T % 5 + NOISE)[:200], pd.bdate_range("2024-01-01", periods=200)), [5]),
+        (pd.Series((30 * (T % 12 == 11) + NOISE)[:36], MONTHS), [12]),
         (NOISE, []),
         (NOISE.cumsum(), []),
         (T, []),
@@ -42,6 +44,10 @@ def against_naive(result):
 )
 def test_seasons_are_found(series, expected):
     assert seasons_of(series) == expected
+
+
+def test_frequent_spikes_do_not_hide_the_day():
+    assert seasons_of(np.where(NOISE[::-1] > 1.9, 1e4, DAY + NOISE / 3))[:1] == [24]
 
 
 @pytest.mark.parametrize(

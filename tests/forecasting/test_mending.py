@@ -57,6 +57,25 @@ def test_the_forecast_and_its_band_hold(fitted, where, value):
     assert np.mean(upper - lower) < 30
 
 
+@pytest.mark.parametrize("start", [360, 392])
+def test_a_step_up_is_followed_within_the_season(fitted, start):
+    model = continued(fitted, SERIES + 400 * (np.arange(424) >= start))
+    assert_allclose(model.forecast(24), CYCLE[400:] + 400, rtol=0.25)
+
+
+def test_a_jump_that_an_input_explains_is_learned():
+    planned = np.isin(np.arange(424), [70, 133, 190, 251, 341, 410])
+    X, y = np.column_stack([np.arange(424), planned]), SERIES + 400 * planned
+    forecast = SlidingWindowForecaster().fit(X[:400], y[:400]).forecast(24, X[400:])
+    assert forecast[10] == pytest.approx(CYCLE[410] + 400, rel=0.15)
+
+
+def test_a_link_too_young_for_a_band_is_named():
+    model = SlidingWindowForecaster().fit(np.c_[SERIES, changed(slice(414), 0)])
+    with pytest.raises(ValueError, match="Series 1 has been in use for 10 steps"):
+        model.forecast_interval(24)
+
+
 def test_a_new_level_is_followed(fitted):
     model = continued(fitted, SERIES * np.where(np.arange(424) < 350, 1, 3))
     assert_allclose(model.forecast(24), 3 * CYCLE[400:], rtol=0.2)

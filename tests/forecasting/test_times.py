@@ -220,10 +220,13 @@ def test_a_large_counter_is_no_time():
     assert fitted(pd.DataFrame({"octets": counter, "v": VALUES})).forecast(3).shape == (3, 2)
 
 
-@pytest.mark.parametrize(("freq", "spelling"), [("D", "%Y%m%d"), ("MS", "%Y%m")])
-def test_dates_written_as_numbers_are_dates(freq, spelling):
+@pytest.mark.parametrize(
+    ("name", "freq", "spelling"),
+    [("ds", "D", "%Y%m%d"), ("DateKey", "D", "%Y%m%d"), ("month", "MS", "%Y%m")],
+)
+def test_dates_written_as_numbers_are_dates(name, freq, spelling):
     times = pd.date_range("2001-01-01", periods=203, freq=freq)
-    frame = pd.DataFrame({"date": times[:200].strftime(spelling).astype(int), "v": VALUES})
+    frame = pd.DataFrame({name: times[:200].strftime(spelling).astype(int), "v": VALUES})
     assert fitted(frame).forecast(3).index.tolist() == times[200:].tolist()
 
 

@@ -66,7 +66,7 @@ def test_shapes_and_labels():
 
 def test_a_horizon_or_coverage_that_the_history_cannot_support_is_refused():
     model = SlidingWindowForecaster(Ridge(), window=3).fit(NOISE[:60])
-    with pytest.raises(ValueError, match="holds 3 out-of-sample forecasts of 55"):
+    with pytest.raises(ValueError, match="hold 3 out-of-sample forecasts of 55"):
         model.forecast_interval(55)
     with pytest.raises(ValueError, match="needs 1000"):
         model.forecast_interval(1, coverage=0.999)

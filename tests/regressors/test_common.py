@@ -201,3 +201,12 @@ def test_an_exact_output_does_not_spoil_a_noisy_one(cls):
     Y = np.column_stack([inputs[:, 1] * inputs[:, 2], inputs[:, 2], noisy])
     found = seeded(cls).fit(inputs[:200], Y[:200]).predict(inputs[200:])
     assert rmse(noisy[200:], found[:, 2]) < (0.4 if cls is GRNNRegressor else 0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("cls", [ELMRegressor, RBFNetworkRegressor])
+def test_an_output_of_noise_does_not_spoil_a_clean_one(cls, seed):
+    inputs, clean = table(600, seed)
+    Y = np.column_stack([clean, np.random.default_rng(9).normal(size=600)])
+    found = seeded(cls).fit(inputs[:200], Y[:200]).predict(inputs[200:])
+    assert rmse(clean[200:], found[:, 0]) < 0.25
