@@ -70,7 +70,7 @@ def test_a_horizon_or_coverage_that_the_history_cannot_support_is_refused():
         model.forecast_interval(55)
     with pytest.raises(ValueError, match="needs 1000"):
         model.forecast_interval(1, coverage=0.999)
-    with pytest.raises(ValueError, match="holds 0"):
+    with pytest.raises(ValueError, match="hold 0"):
         model.forecast_samples(500)
 
 
