@@ -46,6 +46,7 @@ nav:
       - Saving models: saving.md
   - Evidence:
       - Benchmarks: benchmarks.md
+      - Timings: timings.md
       - The effort study: study-effort.md
       - The training-size study: study-training-size.md
   - Reference:

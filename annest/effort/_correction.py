@@ -54,7 +54,7 @@ class Correction(RegressorMixin, BaseEstimator):
     def fit(self, X: Floats, y: Floats) -> Self:
         """Fit to encoded projects."""
         width = X.shape[1]
-        check_memory(32 * width**2, f"A model of {width:,} encoded columns", "Drop some.")
+        check_width(width)
         rows = distinct_rows(X, y[:, None], np.ones(len(y)))
         X, y = rows.X, rows.Y[:, 0]
         roles = np.array(self.roles, dtype=str)
@@ -108,6 +108,11 @@ class Correction(RegressorMixin, BaseEstimator):
         level, bias = (0.0, _EXPERT_BIAS) if abs(mean) < np.log(3) else (mean, _ANY_LEVEL)
         # Experts differ too much in skill for one prior, so effects are relative to their errors.
         return level, bias, max(float(np.sqrt(np.mean((y - level) ** 2))), 1e-9)
+
+
+def check_width(n_columns: int) -> None:
+    """Refuse more columns than `Correction` can hold."""
+    check_memory(32 * n_columns**2, f"A model of {n_columns:,} columns", "Drop some.")
 
 
 def _metric(X: Floats, scales: Floats) -> Floats:

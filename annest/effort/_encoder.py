@@ -88,6 +88,8 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
         ndarray of shape (n_samples, n_features_out)
         """
         check_is_fitted(self)
+        if shape := getattr(X, "shape", None):  # Reading a table that is too long takes a while.
+            self._checked_shape(shape[0])
         return self._encode(read_queries(X, self, list(self.column_roles_)))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
@@ -146,10 +148,13 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
         """Return the label of the column behind each output."""
         return [label for label, plan in self._used().items() for _ in plan["usual"]]
 
+    def _checked_shape(self, n_rows: int) -> tuple[int, int]:
+        width = len(self._sources())
+        check_memory(8 * n_rows * width, f"{n_rows:,} x {width:,} numbers", "Split X.")
+        return n_rows, width
+
     def _encode(self, sheet: Sheet) -> Floats:
-        shape = len(sheet.rows), len(self._sources())
-        check_memory(8 * shape[0] * shape[1], f"{shape[0]:,} x {shape[1]:,} numbers", "Split X.")
-        encoded, start = np.empty(shape, order="F"), 0
+        encoded, start = np.empty(self._checked_shape(len(sheet.rows)), order="F"), 0
         for label, plan in self._used().items():
             stop = start + len(plan["usual"])
             encoded[:, start:stop] = encode(sheet.needed(label), plan)

@@ -18,7 +18,7 @@ from annest._types import Floats, Ints
 from annest.effort._attribution import nearest, shapley_values
 from annest.effort._cocomo import CocomoRegressor
 from annest.effort._cocomo_columns import suits_cocomo
-from annest.effort._correction import Correction
+from annest.effort._correction import Correction, check_width
 from annest.effort._encoder import EffortEncoder, takes_project_tables
 from annest.effort._explanation import Explanation, labelled_like
 from annest.effort._reading import read_history, read_queries
@@ -122,6 +122,8 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         if self.cv is not None:
             check_integer("cv", self.cv, at_least=2)
         sheet, effort, kept = read_history(X, y)
+        if self.estimator is None:  # Checked again once encoded, but that takes a while.
+            check_width(len(sheet.columns))
         codes = None if groups is None else _group_codes(groups, len(kept))[kept]
         sheet.note_columns(self)
         self.baseline_ = self._find_baseline(sheet, effort)

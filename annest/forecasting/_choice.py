@@ -18,6 +18,8 @@ _MAX_STEPS, _MAX_SERIES, _FORECASTS_PER_BLOCK = 30_000, 16, 6_000
 #: Each model of a blend slows every forecast, and few beyond the first three add accuracy.
 _MAX_MODELS = 5
 _ROUNDS = 8
+#: A far horizon is cut until the data holds this many of it: fewer would choose a model by luck.
+_MIN_SPANS, _SURE_HORIZON = 40, 24
 
 
 class Choice(TypedDict):
@@ -35,6 +37,7 @@ def choose(candidates: list[Candidate], history: History, horizon: int) -> Choic
     if not held_out:  # Too short to test anything, so take the simplest.
         return Choice(models=[fit_model(candidates[0].recipe, history)], folds=None, errors={})
 
+    horizon = min(horizon, max(_SURE_HORIZON, sample.values.size // _MIN_SPANS))
     fitted = [[fit_model(c.recipe, sample, held_out=b) for c in candidates] for b in held_out]
     errors = [
         _errors(models, sample, block, horizon)

@@ -62,7 +62,8 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         Whether one model is fed its own forecasts, or each step ahead has a model of its own.
     max_horizon : int or None, default=None
         How many steps ahead the automatic choice looks: by default the shortest season, at most
-        24. The direct strategy needs it, and forecasts no further.
+        24. It looks past 24 only as far as a fortieth of the data. The direct strategy needs this
+        parameter, and forecasts no further.
     target_transform : {"auto", "standardize", "log", None}, default="auto"
         The scale that each series is modelled on. ``"auto"`` standardises for a given
         ``estimator``, and otherwise also tries logarithms. With any but None, inputs are

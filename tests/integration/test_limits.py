@@ -56,7 +56,7 @@ REFUSALS = {
     "PSOSVR().fit(*table(100_001))": "at most 100,000 distinct rows",
     "PSOSVR(max_samples=5_001).fit(*table(10_000))": "Lower max_samples",
     "PSOSVR(10**9).fit(*table(20))": "Lower n_particles",
-    "EffortRegressor().fit(*table(5, 12_000))": "encoded columns",
+    "EffortRegressor().fit(*table(5, 12_000))": "12,000 columns",
     "EffortEncoder().fit(categories(500, 100)).transform(categories(120_000, 100))": "Split X",
     "make_windows(series, list(range(1, 20_000, 2)))": "shorter window",
     "SlidingWindowForecaster(Ridge(), window=50_000).fit(series)": "shorter window",
