@@ -16,6 +16,7 @@ RowFunction: TypeAlias = Callable[[Floats], Any]
 
 # Exponents are raised to this: lower ones add nothing, and subnormal results are slow.
 _FLOOR = -100.0
+_FAR = 100.0
 
 
 def network_function(
@@ -52,8 +53,13 @@ def network_function(
 
 def gaussian_function(
     origin: Floats, stretch: Floats, centers: Floats, coef: Floats, intercept: float
-) -> RowFunction:
-    """Return ``intercept + Σ coef · exp(-|(row - origin) * stretch - centre|² / 2)``."""
+) -> RowFunction | None:
+    """Return ``intercept + Σ coef · exp(-|(row - origin) * stretch - centre|² / 2)``.
+
+    None if a centre lies so far out that expanding the square would cancel away its digits.
+    """
+    if np.abs(centers).max(initial=0) > _FAR:
+        return None
     keys = np.column_stack([centers, -0.5 * np.einsum("ij,ij->i", centers, centers)])
     origin, stretch, units = np.append(origin, 0.0), np.append(stretch, 1.0), np.empty(len(coef))
 

@@ -83,7 +83,7 @@ def _find_scale(column: Column) -> str | None:
         for name, ranks in SCALES.items():
             if ranks.keys() >= set(column.keys):
                 return name
-        if set(column.keys) <= {*TICKS, "yes", "no"}:
+        if set(column.keys) <= {*TICKS, "yes", "no"}:  # Beside "y" or "n", an "x" may be a name.
             return "yes or no"
     # A slip must not turn ratings into unordered categories. Encoding them will name the cell.
     ratings = SCALES["rating"]

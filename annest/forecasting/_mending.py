@@ -108,15 +108,16 @@ def mended(history: History, norms: Norms | None) -> History:
     if norms is None:
         return history
     key = (*norms["seasons"], norms["limit"].tobytes())
-    if key not in history.derived:
+    kept, found = history.derived.get("mended", (None, None))
+    if kept != key:
         shocks = list(find_shocks(history, norms))
         values = history.values.copy()
         for shock in shocks:
             values[shock.start, shock.series] = np.nan
-        needed = shocks or not history.complete
-        history.derived[key] = needed and Mended(values, history.inputs, norms, shocks)
-    found: History = history.derived[key] or history
-    return found
+        is_needed = shocks or not history.complete
+        found = Mended(values, history.inputs, norms, shocks) if is_needed else None
+        history.derived["mended"] = key, found  # The latest only: each refit has its own norms.
+    return found or history
 
 
 def without_idle_start(history: History, least_use: int = _IDLE) -> History:

@@ -269,8 +269,6 @@ class PSOSVR(ScaledRegressor):
         return plot_candidates(self.candidates_, self.history_, x, y, ax)
 
     def _row_function(self) -> RowFunction | None:
-        if not self.scale:  # Far from the origin, the squares in it would cancel.
-            return None
         stretch = np.sqrt(2 * self.best_params_["gamma"]) * self.varying_
         return gaussian_function(
             self.x_mean_,

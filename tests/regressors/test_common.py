@@ -179,6 +179,15 @@ def test_a_wild_cell_does_not_spoil_its_column(model, code):
     assert rmse(Y_NEW, found) < 0.3  # Without that column it is 1.
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("code", [-999, 1e12])
+def test_a_code_for_unknown_may_fill_many_cells(model, code):
+    inputs, target = table(200)
+    inputs[::10, 0] = code
+    assert rmse(Y_NEW, model.fit(inputs, target).predict(X_NEW)) < 0.35
+    assert rmse(target[::10], model.predict(inputs[::10])) < 1.2 * target.std()
+
+
 def test_a_far_row_with_a_far_target_counts_in_the_scaling(model):
     far = np.vstack([X, [0, 500, 0]])
     model.fit(far, np.append(y, 500))

@@ -19,6 +19,8 @@ _FLOOR = -50.0
 _FAR = 1e100
 # For fewer queries than this, preparing a matrix product costs more than it saves.
 _FEW_QUERIES = 8
+# Between rows further out than this, as wild values are, the product would cancel away the digits.
+_WILD = 100.0
 
 
 class Distances:
@@ -27,11 +29,14 @@ class Distances:
     def __init__(self, rows: Floats) -> None:
         # About the origin, |a|² - 2 a·b + |b|² would cancel away the digits of unscaled data.
         self.origin = rows[len(rows) // 2]
-        rows = rows - self.origin
+        self.rows, rows = rows, rows - self.origin
+        self.is_wild = np.abs(rows).max(initial=0) > _WILD
         self.keys = np.column_stack([-2 * rows, np.ones(len(rows)), _squared_norms(rows)])
 
     def __call__(self, queries: Floats) -> Floats:
         """Return an array of shape (n_queries, n_rows)."""
+        if self.is_wild:
+            return np.asarray(cdist(queries.clip(-_FAR, _FAR), self.rows, "sqeuclidean"))
         padded = np.ones((len(queries), self.keys.shape[1]))
         shifted = (queries - self.origin).clip(-_FAR, _FAR, out=padded[:, :-2])
         padded[:, -2] = _squared_norms(shifted)
