@@ -115,7 +115,7 @@ def held_out_error(
 
 
 def output_weights(
-    Z: Floats, Y: Floats, weight: Floats, centers: Floats, alpha: float | None
+    Z: Floats, Y: Floats, weight: Floats, centers: Floats, alpha: float | Floats | None
 ) -> Ridge:
     """Solve for the weights w under the penalty ``alpha * wᵀKw``, K being the centres' kernel.
 

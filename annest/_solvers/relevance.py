@@ -41,8 +41,29 @@ def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
     return np.asarray(lengths[gains >= min(_CLEAR * len(X), gains.max())].min(axis=0))
 
 
+def likeliest_weights(X: Floats, Y: Floats, choices: list[Floats]) -> int:
+    """Tell which choice of weights, read as precisions, best describes the noise in Y.
+
+    X is as for `length_scales`. Y is centred, and judged as one.
+    """
+    Y = Y[:, np.ptp(Y, axis=0) > 0]
+    if not (X.size and Y.size):
+        return 0
+    Y = Y / np.abs(Y).max(axis=0)
+    return int(np.argmin([_least_surprise(X, Y, w / w.mean())[1] for w in choices]))
+
+
 def _judged(X: Floats, Y: Floats, weight: Floats) -> tuple[Floats, float]:
     """Return the best lengths, and how much less surprising Y is with them than as noise."""
+    lengths, least = _least_surprise(X, Y, weight)
+    as_noise = len(X) * np.log(weight @ Y**2).mean() - np.log(np.maximum(weight, 1e-12)).sum()
+    # Noise that does not follow the weights would otherwise pass for a signal of tiny length.
+    as_even_noise = len(X) * np.log(np.sum((Y - Y.mean(axis=0)) ** 2, axis=0)).mean()
+    return lengths, float(min(as_noise, as_even_noise) - least)
+
+
+def _least_surprise(X: Floats, Y: Floats, weight: Floats) -> tuple[Floats, float]:
+    """Return the best lengths, and the `surprise` of Y with them, their prior's included."""
     n_features = X.shape[1]
 
     def objective(point: Floats) -> tuple[float, Floats]:
@@ -57,8 +78,7 @@ def _judged(X: Floats, Y: Floats, weight: Floats) -> tuple[Floats, float]:
     with np.errstate(under="ignore"):
         start = min(starts, key=lambda point: objective(point)[0])
         found = minimize(objective, start, jac=True, bounds=bounds, options=options)
-    as_noise = len(X) * np.log(weight @ Y**2).mean() - np.log(np.maximum(weight, 1e-12)).sum()
-    return np.exp(found.x[:-1]), float(as_noise - len(X) * found.fun)
+    return np.exp(found.x[:-1]), float(len(X) * found.fun)
 
 
 def surprise(point: Floats, X: Floats, Y: Floats, weight: Floats) -> tuple[float, Floats]:

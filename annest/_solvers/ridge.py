@@ -96,7 +96,7 @@ class Ridge(NamedTuple):
     score: float
 
 
-def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) -> Ridge:
+def solve_ridge(moments: Moments, n_outputs: int, alpha: float | Floats | None = None) -> Ridge:
     """Regress the last ``n_outputs`` columns on the rest; choose the penalty if it is None."""
     design, targets = np.hsplit(moments.matrix, [-n_outputs])
     if moments.is_root:
@@ -110,8 +110,8 @@ def solve_ridge(moments: Moments, n_outputs: int, alpha: float | None = None) ->
     centring = moments.weight * np.sum((100 * moments.epsilon * design_mean) ** 2)
     rounding = float(moments.epsilon * np.trace(gram) + centring)
     score = np.nan
-    penalty: float | Floats = alpha or 0.0
-    if alpha is not None and alpha > 10 * rounding:
+    penalty: float | Floats = 0.0 if alpha is None else alpha
+    if isinstance(alpha, float) and alpha > 10 * rounding:
         factor = np.linalg.cholesky(gram + alpha * np.eye(len(gram)))
         solution = cho_solve((factor.T, False), right, check_finite=False)
     else:

@@ -1,4 +1,4 @@
-"""What the regressors need to know about their input columns."""
+"""What the regressors need to know about their table before they tune themselves."""
 
 from typing import Any
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from annest._checks import check_number, is_auto
 from annest._solvers.distinct import Rows
-from annest._solvers.relevance import MAX_ROWS, length_scales
+from annest._solvers.relevance import MAX_ROWS, length_scales, likeliest_weights
 from annest._solvers.scaling import ROUNDING, input_scaling
 from annest._solvers.subsample import spread_rows
 from annest._solvers.tails import Tails, find_tails
 from annest._types import Bools, Floats
+
+# The share of the mean weight to which a light row may be raised for tuning.
+_LIGHTEST = 0.3
 
 
 def varying_columns(X: Floats, mean: Floats, scale: Floats) -> Bools:
@@ -58,3 +61,19 @@ def settle_relevance(
     length = 1 / np.sqrt(np.mean(inverse**2))
     factors[varying] = inverse * length
     return factors, float(length)
+
+
+def tuning_weights(rows: Rows, varying: Bools) -> Floats:
+    """Return the weights to tune on: with light rows raised, unless those are in fact noisy.
+
+    Weights may say how precise a row is, or only how much it matters, as those for recency do.
+    Steep ones of the second kind would leave every choice to the noise of a few heavy rows.
+    """
+    choices = [rows.weight, np.maximum(rows.weight, _LIGHTEST * rows.weight.mean())]
+    if np.array_equal(choices[0], choices[1]):
+        return rows.weight
+    kept = spread_rows(len(rows.X), MAX_ROWS)
+    mean, spread = (part[varying] for part in input_scaling(rows.X, rows.Y, choices[1]))
+    X = (rows.X[np.ix_(kept, varying)] - mean) / spread
+    Y = rows.Y[kept] - np.average(rows.Y, axis=0, weights=rows.weight)
+    return choices[likeliest_weights(X, Y, [weight[kept] for weight in choices])]

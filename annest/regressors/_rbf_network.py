@@ -21,7 +21,7 @@ from annest._solvers.subsample import spread_rows
 from annest._solvers.tails import compress
 from annest._types import Floats
 from annest.regressors._base import ScaledRegressor
-from annest.regressors._columns import long_tails, settle_relevance, varying_columns
+from annest.regressors._columns import long_tails, settle_relevance, tuning_weights, varying_columns
 
 # Distances are capped at this many bandwidths, so that their squares stay finite.
 _FARTHEST = 1e100
@@ -138,6 +138,9 @@ class RBFNetworkRegressor(ScaledRegressor):
         scaled, self._tails = rows.X, long_tails(rows, self.scale)
         self.compressed_ = self._tails["columns"]
         rows = replace(rows, X=compress(scaled.copy(), self._tails))
+        weight = rows.weight
+        if count is None and goal is None:
+            rows = replace(rows, weight=tuning_weights(rows, varying))
         self.relevance_, length = settle_relevance(self.relevance, self.bandwidth, rows, varying)
         self._origin, self._stretch = rows.X.mean(axis=0), self.relevance_ * varying
         if is_auto(self.bandwidth):
@@ -157,6 +160,8 @@ class RBFNetworkRegressor(ScaledRegressor):
         self._centers, self.n_centers_ = Z[chosen], len(chosen)
         self.centers_ = scaled[chosen] * self.x_scale_ + self.x_mean_
         ridge = output_weights(Z, rows.Y, rows.weight, self._centers, alpha)
+        if rows.weight is not weight:  # The settings are chosen; the fit obeys the given weights.
+            ridge = output_weights(Z, rows.Y, weight, self._centers, ridge.alpha)
         self.output_coef_, self.output_intercept_ = ridge.coef, ridge.intercept
         self.alpha_ = ridge.alpha
         return self

@@ -104,3 +104,28 @@ def test_weights_are_fitted_on_the_rows_that_selection_skips(monkeypatch):
 def test_a_bad_parameter_is_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         RBFNetworkRegressor(**parameters).fit(*friedman(20_000))
+
+
+@pytest.mark.parametrize("half_life", [3, 8])
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_steep_recency_weights_do_not_spoil_the_tuning(half_life, seed):
+    X, y = friedman(300, seed)
+    model = RBFNetworkRegressor().fit(X, y, 0.5 ** (np.arange(300) / half_life))
+    assert error(model) < 0.7 * y.std()
+
+
+def test_light_rows_that_are_noisy_stay_light():
+    X, y = friedman(400)
+    weight = np.random.default_rng(0).lognormal(0, 3, 400)
+    y += np.random.default_rng(1).normal(size=400) * np.maximum(weight**-0.5 - 1, 0)
+    assert error(RBFNetworkRegressor().fit(X, y, weight)) < 2
+
+
+def test_the_fit_obeys_the_given_weights_and_a_noisy_output_spoils_no_other():
+    X, y = friedman(200)
+    Y = np.column_stack([y, X[:, 0] + np.random.default_rng(0).normal(size=200)])
+    weight = 0.5 ** (np.arange(200) / 8)
+    model = RBFNetworkRegressor().fit(X, Y, weight)
+    assert_allclose(weight @ (model.predict(X) - Y), 0, atol=1e-6)
+    queries, truth = friedman(1000, seed=1)
+    assert np.std(model.predict(queries)[:, 0] - truth) < 0.7 * truth.std()
