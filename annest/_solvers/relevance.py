@@ -29,11 +29,9 @@ _CLEAR = 0.2
 
 def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
     """Return a length for each column of X, whose columns are centred, with a spread of one."""
-    Y, weight = Y[:, np.ptp(Y, axis=0) > 0], weight / weight.mean()
+    Y, weight = _varying_outputs(Y, weight), weight / weight.mean()
     if not Y.size:
         return np.full(X.shape[1], np.sqrt(X.shape[1]))
-    Y = Y - weight @ Y / len(Y)
-    Y /= np.abs(Y).max(axis=0)
     # An input matters if any output needs it. Judged together, the least noisy would decide alone.
     groups = np.array_split(Y, min(Y.shape[1], _MAX_GROUPS), axis=1)
     lengths, gains = map(np.array, zip(*(_judged(X, g, weight) for g in groups), strict=True))
@@ -44,13 +42,20 @@ def length_scales(X: Floats, Y: Floats, weight: Floats) -> Floats:
 def likeliest_weights(X: Floats, Y: Floats, choices: list[Floats]) -> int:
     """Tell which choice of weights, read as precisions, best describes the noise in Y.
 
-    X is as for `length_scales`. Y is centred, and judged as one.
+    X is as for `length_scales`. Y is centred under the first choice, and judged as one.
     """
-    Y = Y[:, np.ptp(Y, axis=0) > 0]
+    Y = _varying_outputs(Y, choices[0])
     if not (X.size and Y.size):
         return 0
-    Y = Y / np.abs(Y).max(axis=0)
     return int(np.argmin([_least_surprise(X, Y, w / w.mean())[1] for w in choices]))
+
+
+def _varying_outputs(Y: Floats, weight: Floats) -> Floats:
+    """Return the outputs that are not constant, centred and scaled to within one."""
+    Y = Y[:, np.ptp(Y, axis=0) > 0]
+    centred: Floats = Y - weight / weight.mean() @ Y / len(Y)
+    centred /= np.abs(centred).max(axis=0)
+    return centred
 
 
 def _judged(X: Floats, Y: Floats, weight: Floats) -> tuple[Floats, float]:

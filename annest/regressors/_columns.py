@@ -10,7 +10,7 @@ from annest._solvers.relevance import MAX_ROWS, length_scales, likeliest_weights
 from annest._solvers.scaling import ROUNDING, input_scaling
 from annest._solvers.subsample import spread_rows
 from annest._solvers.tails import Tails, find_tails
-from annest._types import Bools, Floats
+from annest._types import Bools, Floats, Ints
 
 # The share of the mean weight to which a light row may be raised for tuning.
 _LIGHTEST = 0.3
@@ -52,11 +52,9 @@ def settle_relevance(
         factors = check_per_feature("relevance", relevance, len(varying), at_least=0)
     if not (is_auto(smoothing) and factors[varying].any()):
         return factors, 1.0
-    mean, spread = (part[varying] for part in input_scaling(rows.X, rows.Y, rows.weight))
+    kept, X, spread = _standard_sample(rows, rows.weight, varying)
     if not is_auto(relevance):
         return factors, float(np.linalg.norm(spread * factors[varying]))
-    kept = spread_rows(len(rows.X), MAX_ROWS)
-    X = (rows.X[np.ix_(kept, varying)] - mean) / spread
     inverse = 1 / (spread * length_scales(X, rows.Y[kept], rows.weight[kept]))
     length = 1 / np.sqrt(np.mean(inverse**2))
     factors[varying] = inverse * length
@@ -72,8 +70,12 @@ def tuning_weights(rows: Rows, varying: Bools) -> Floats:
     choices = [rows.weight, np.maximum(rows.weight, _LIGHTEST * rows.weight.mean())]
     if np.array_equal(choices[0], choices[1]):
         return rows.weight
+    kept, X, _ = _standard_sample(rows, choices[1], varying)
+    return choices[likeliest_weights(X, rows.Y[kept], [weight[kept] for weight in choices])]
+
+
+def _standard_sample(rows: Rows, weight: Floats, varying: Bools) -> tuple[Ints, Floats, Floats]:
+    """Return the rows for a Gaussian process, their standardised inputs, and the spreads used."""
+    mean, spread = (part[varying] for part in input_scaling(rows.X, rows.Y, weight))
     kept = spread_rows(len(rows.X), MAX_ROWS)
-    mean, spread = (part[varying] for part in input_scaling(rows.X, rows.Y, choices[1]))
-    X = (rows.X[np.ix_(kept, varying)] - mean) / spread
-    Y = rows.Y[kept] - np.average(rows.Y, axis=0, weights=rows.weight)
-    return choices[likeliest_weights(X, Y, [weight[kept] for weight in choices])]
+    return kept, (rows.X[np.ix_(kept, varying)] - mean) / spread, spread
