@@ -6,15 +6,16 @@ outputs it returns their plain mean.
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer
 
 from annest._checks import check_finite, check_number, check_weights
-from annest._types import Floats
+from annest._types import Bools, Floats
 
 __all__ = [
     "SCORERS",
@@ -32,8 +33,8 @@ __all__ = [
     "standardized_accuracy",
 ]
 
-_Metric: TypeAlias = Callable[..., float]
-_Metrics: TypeAlias = str | Iterable[str] | Mapping[str, _Metric]
+type _Metric = Callable[..., float]
+type _Metrics = str | Iterable[str] | Mapping[str, _Metric]
 
 
 def mre(y_true: ArrayLike, y_pred: ArrayLike) -> Floats:
@@ -55,7 +56,7 @@ def mre(y_true: ArrayLike, y_pred: ArrayLike) -> Floats:
     >>> mre([100, 200], [150, 150]).tolist()
     [0.5, 0.25]
     """
-    errors, _ = _relative_errors(y_true, y_pred, None)
+    errors = _positive_pairs(y_true, y_pred, None).relative_errors()
     return errors[:, 0] if errors.shape[1] == 1 else errors
 
 
@@ -70,8 +71,7 @@ def mmre(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | Non
     >>> mmre([100, 200], [150, 150])
     0.375
     """
-    errors, share = _relative_errors(y_true, y_pred, sample_weight)
-    return float(np.mean(share @ errors))
+    return float(_positive_pairs(y_true, y_pred, sample_weight).mape().mean())
 
 
 def mdmre(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
@@ -82,9 +82,9 @@ def mdmre(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | No
     >>> mdmre([100, 100, 100], [110, 125, 900])
     0.25
     """
-    errors, share = _relative_errors(y_true, y_pred, sample_weight)
-    medians = []
-    for column in errors.T:
+    pairs = _positive_pairs(y_true, y_pred, sample_weight)
+    share, medians = pairs.weight[:, 0] / pairs.weight.sum(), []
+    for column in pairs.relative_errors().T:
         order = np.argsort(column)
         # Where half of the weight ends exactly between two rows, the median is their midpoint.
         middle = np.searchsorted(np.cumsum(share[order]), [0.5 - 1e-10, 0.5 + 1e-10])
@@ -107,9 +107,9 @@ def pred(
     0.5
     """
     _check_level(level)
-    errors, share = _relative_errors(y_true, y_pred, sample_weight)
+    pairs = _positive_pairs(y_true, y_pred, sample_weight)
     # The slack keeps the boundary inside: in binary, (1.5 - 1.2) / 1.2 is a little over 0.25.
-    return float(np.average(errors <= level + 1e-12, axis=0, weights=share).mean())
+    return float(pairs.mean(pairs.relative_errors() <= level + 1e-12).mean())
 
 
 def rmse(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
@@ -120,8 +120,7 @@ def rmse(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | Non
     >>> rmse([1, 2], [4, 5])
     3.0
     """
-    actual, estimate, share = _columns(y_true, y_pred, sample_weight)
-    return float(np.sqrt(share @ (actual - estimate) ** 2).mean())
+    return float(_pairs(y_true, y_pred, sample_weight).rmse().mean())
 
 
 def pearson_r(
@@ -134,10 +133,7 @@ def pearson_r(
     >>> round(pearson_r([1, 2, 3], [2, 4, 7]), 3)
     0.993
     """
-    actual, estimate, share = _columns(y_true, y_pred, sample_weight)
-    actual, estimate = _centred(actual, share), _centred(estimate, share)
-    spread = np.sqrt(share @ actual**2) * np.sqrt(share @ estimate**2)
-    return float(np.clip(_ratio(share @ (actual * estimate), spread), -1, 1).mean())
+    return float(_pairs(y_true, y_pred, sample_weight).pearson_r().mean())
 
 
 def standardized_accuracy(
@@ -153,13 +149,15 @@ def standardized_accuracy(
     >>> round(standardized_accuracy([1, 2, 4, 8], [2, 2, 4, 8]), 3)
     0.913
     """
-    actual, estimate, share = _columns(y_true, y_pred, sample_weight)
-    # A gap between sorted neighbours lies between the pairs that have one row on each side of it.
+    pairs = _pairs(y_true, y_pred, sample_weight)
+    actual, share = pairs.actual, pairs.weight[:, 0] / pairs.weight.sum()
+    # Sorting avoids the n² pairs: the gap between two sorted neighbours is part of the distance of
+    # every pair that has one value below it and one above.
     order = np.argsort(actual, axis=0)
     gaps = np.diff(np.take_along_axis(actual, order, axis=0), axis=0)
     below = np.cumsum(share[order], axis=0)[:-1]
     guessing = 2 * np.sum(gaps * below * (1 - below), axis=0)
-    return float(1 - _ratio(share @ np.abs(actual - estimate), guessing).mean())
+    return float(1 - _ratio(pairs.mae(), guessing).mean())
 
 
 def make_pred_scorer(level: float = 0.25) -> Any:
@@ -188,14 +186,11 @@ SCORERS = {
 
 
 def _mae(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
-    actual, estimate, share = _columns(y_true, y_pred, sample_weight)
-    return float(np.mean(share @ np.abs(actual - estimate)))
+    return float(_pairs(y_true, y_pred, sample_weight).mae().mean())
 
 
 def _r2(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
-    actual, estimate, share = _columns(y_true, y_pred, sample_weight)
-    unexplained = _ratio(share @ (actual - estimate) ** 2, share @ _centred(actual, share) ** 2)
-    return float(1 - unexplained.mean())
+    return float(_pairs(y_true, y_pred, sample_weight).r2().mean())
 
 
 _BY_NAME: dict[str, _Metric] = {
@@ -239,10 +234,59 @@ def _greater_is_better(metric: _Metric) -> bool:
     return metric(actual, actual) > metric(actual, actual[::-1])
 
 
-def _columns(
-    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
-) -> tuple[Floats, Floats, Floats]:
-    """Return the rows of positive weight, a column per output, and weights that sum to one."""
+@dataclass(frozen=True)
+class _Pairs:
+    """Actual values beside their estimates, and the formulas of the measures that average them.
+
+    Each measure reduces the first axis and keeps the others, such as outputs, or steps and series.
+    It is NaN where it is undefined. ``weight`` broadcasts against the values.
+    """
+
+    actual: Floats
+    estimate: Floats
+    weight: Floats
+
+    @classmethod
+    def skipping_gaps(cls, actual: Floats, estimate: Floats) -> Self:
+        """Pair arrays of one shape, leaving out the cells where either is NaN."""
+        is_known = ~(np.isnan(actual) | np.isnan(estimate))
+        return cls(np.where(is_known, actual, 0), np.where(is_known, estimate, 0), 1.0 * is_known)
+
+    def mean(self, values: Floats | Bools) -> Floats:
+        """Average finite values, one for each pair."""
+        return _ratio(np.einsum("i...,i...->...", self.weight, values), self.weight.sum(axis=0))
+
+    def relative_errors(self) -> Floats:
+        return _ratio(np.abs(self.actual - self.estimate), np.abs(self.actual))
+
+    def mae(self) -> Floats:
+        return self.mean(np.abs(self.actual - self.estimate))
+
+    def rmse(self) -> Floats:
+        return np.sqrt(self.mean((self.actual - self.estimate) ** 2))
+
+    def mape(self) -> Floats:
+        """Average the relative errors of the pairs whose actual value is not zero."""
+        nonzero = replace(self, weight=self.weight * (self.actual != 0))
+        return nonzero.mean(np.where(self.actual != 0, self.relative_errors(), 0))
+
+    def r2(self) -> Floats:
+        return 1 - _ratio(self.rmse() ** 2, self.mean(self._centred(self.actual) ** 2))
+
+    def pearson_r(self) -> Floats:
+        actual, estimate = self._centred(self.actual), self._centred(self.estimate)
+        spread = np.sqrt(self.mean(actual**2)) * np.sqrt(self.mean(estimate**2))
+        return np.clip(_ratio(self.mean(actual * estimate), spread), -1, 1)
+
+    def _centred(self, values: Floats) -> Floats:
+        # Subtracting one of the values first makes a constant column exactly zero, not nearly so.
+        heaviest = self.weight.argmax(axis=0, keepdims=True)
+        shifted: Floats = values - np.take_along_axis(values, heaviest, axis=0)
+        return shifted - self.mean(shifted)
+
+
+def _pairs(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> _Pairs:
+    """Check a metric's arguments, and return the rows of positive weight, a column per output."""
     actual, estimate = _as_columns("y_true", y_true), _as_columns("y_pred", y_pred)
     if actual.shape != estimate.shape:
         raise ValueError(
@@ -251,7 +295,19 @@ def _columns(
     weight = check_weights(sample_weight, len(actual))
     if not weight.all():
         actual, estimate, weight = actual[weight > 0], estimate[weight > 0], weight[weight > 0]
-    return actual, estimate, weight / weight.sum()
+    return _Pairs(actual, estimate, weight[:, None])
+
+
+def _positive_pairs(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
+) -> _Pairs:
+    pairs = _pairs(y_true, y_pred, sample_weight)
+    if (least := pairs.actual.min()) <= 0:
+        raise ValueError(
+            f"A relative error needs positive actual values, but y_true holds {least:g}. "
+            "Score in the original units rather than logs, or use rmse."
+        )
+    return pairs
 
 
 def _as_columns(name: str, values: ArrayLike) -> Floats:
@@ -262,23 +318,6 @@ def _as_columns(name: str, values: ArrayLike) -> Floats:
     return array.reshape(len(array), -1)
 
 
-def _relative_errors(
-    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
-) -> tuple[Floats, Floats]:
-    actual, estimate, share = _columns(y_true, y_pred, sample_weight)
-    if actual.min() <= 0:
-        raise ValueError(
-            f"A relative error needs positive actual values, but y_true holds {actual.min():g}. "
-            "Score in the original units rather than logs, or use rmse."
-        )
-    return np.abs(actual - estimate) / actual, share
-
-
-def _centred(values: Floats, share: Floats) -> Floats:
-    shifted: Floats = values - values[0]  # A constant column becomes exactly zero.
-    shifted -= share @ shifted
-    return shifted
-
-
 def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide, giving NaN and no warning where the denominator is not positive."""
     return numerator / np.where(denominator > 0, denominator, np.nan)

@@ -71,3 +71,15 @@ def test_scorers_follow_scikit_learns_sign():
     }
     assert found == pytest.approx(expected)
     assert make_pred_scorer(0.5)(model, X, y) == 1.0
+
+
+@pytest.mark.parametrize("name", ["mae", "rmse", "mape", "r2", "pearson_r"])
+def test_measures_over_gaps_equal_those_of_the_known_cells(name):
+    actual, estimate = np.random.default_rng(0).uniform(1, 9, (2, 12, 2, 3))
+    actual[[0, 5], 0, 1] = estimate[7, 1, 2] = actual[:, 1, 0] = np.nan
+    scores = getattr(metrics._Pairs.skipping_gaps(actual, estimate), name)()
+    assert np.isnan(scores[1, 0])
+    for cell in [(0, 0), (0, 1), (1, 2)]:
+        one, other = actual[:, *cell], estimate[:, *cell]
+        known = np.isfinite(one + other)
+        assert scores[cell] == pytest.approx(metrics._named(name)(one[known], other[known]))
