@@ -1,5 +1,6 @@
 """Small neural and kernel regressors for scikit-learn."""
 
+from annest import _migrations  # noqa: F401  Old files can then be loaded.
 from annest.forecasting import SlidingWindowForecaster
 from annest.regressors import (
     PSOSVR,
@@ -9,7 +10,7 @@ from annest.regressors import (
     RBFNetworkRegressor,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "PSOSVR",

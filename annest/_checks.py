@@ -1,7 +1,9 @@
 """Checks of what callers pass, with errors that name the parameter or cell to change."""
 
+import warnings
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,11 @@ from annest._types import Floats
 
 #: The most working memory that one fit may ask for, beyond copies of the data.
 MAX_BYTES = 4 * 2**30
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Give a warning that points at the caller's own line, however deep in annest it arises."""
+    warnings.warn(message, category, skip_file_prefixes=(str(Path(__file__).parent),))
 
 
 def is_auto(value: object) -> bool:

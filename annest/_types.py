@@ -1,11 +1,16 @@
 """Names for the types that recur in annotations."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib import axes, figure
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-Seed: TypeAlias = int | np.random.RandomState | None
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
+type Seed = int | np.random.RandomState | None
+
+# An alias is evaluated only on demand, so signatures can be read where matplotlib is absent.
+type Axes = axes.Axes
+type Figure = figure.Figure

@@ -5,12 +5,14 @@ import annest
 
 FLOORS = [
     {"_types"},
-    {"_checks"},
+    {"_checks", "_estimator"},
     {"_solvers"},
-    {"metrics", "_display"},
+    {"metrics", "_display", "_frames"},
     {"regressors"},
-    {"effort", "forecasting"},
-    {"model_selection", "datasets"},
+    {"effort", "forecasting", "tabular"},
+    {"export"},
+    {"model_selection", "inspection", "datasets"},
+    {"_migrations"},
     {"__init__"},
 ]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from annest._types import Floats
 
-RowFunction: TypeAlias = Callable[[Floats], Any]
+type RowFunction = Callable[[Floats], Any]
 
 # Exponents are raised to this: lower ones add nothing, and subnormal results are slow.
 _FLOOR = -100.0

@@ -48,7 +48,7 @@ class Moments:
     epsilon: float
 
     @classmethod
-    def of(cls, rows: Floats, weight: Floats) -> "Moments":
+    def of(cls, rows: Floats, weight: Floats) -> Moments:
         """Sum up ``rows``, overwriting them."""
         total, unit = float(weight.sum()), float(weight.max())
         mean = (weight / total).astype(rows.dtype) @ rows
@@ -60,7 +60,7 @@ class Moments:
         epsilon = float(np.finfo(rows.dtype).eps)
         return cls(len(rows), total, mean.astype(np.float64), matrix, epsilon)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         weight, gap = self.weight + other.weight, other.mean - self.mean
         between = gap * np.sqrt(self.weight / weight * other.weight)
         if len(self.matrix) + len(other.matrix) + 1 < len(gap):

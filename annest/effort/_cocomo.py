@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_option, is_auto
+from annest._estimator import Estimator, atomic
 from annest._types import Floats
 from annest.effort import _constants as cocomo
 from annest.effort._cocomo_columns import (
@@ -40,7 +41,7 @@ _MOST_USUAL_KLOC = 5000  # A greater median under the name "kloc" may well be in
 _EXPONENT_SPREAD = 0.1  # About how far the published exponents lie from each other.
 
 
-class CocomoRegressor(RegressorMixin, BaseEstimator):
+class CocomoRegressor(RegressorMixin, Estimator):
     """COCOMO 81 (basic or intermediate) or post-architecture COCOMO II.
 
     Effort is ``a * KLOC ** b * product of multipliers``. Columns are found by name, in any case:
@@ -114,6 +115,7 @@ class CocomoRegressor(RegressorMixin, BaseEstimator):
         tags.target_tags.positive_only = True
         return tags
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns and the unit of size, and calibrate if asked to.
 

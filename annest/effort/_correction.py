@@ -4,9 +4,10 @@ from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import pdist
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 
 from annest._checks import check_memory
+from annest._estimator import Estimator
 from annest._solvers import analogy
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import distinct_rows
@@ -28,7 +29,7 @@ _ANALOGY_TO_NOISE = 2.0  # In variance.
 _REACH = 1 / 3  # Of an analogy, as a share of the mean distance between projects.
 
 
-class Correction(RegressorMixin, BaseEstimator):
+class Correction(RegressorMixin, Estimator):
     """Bayesian regression with analogy, for the output of `EffortEncoder`.
 
     Parameters

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_memory, is_auto
+from annest._estimator import Estimator, atomic
 from annest._types import Bools, Floats
 from annest.effort._plans import Plan, encode, is_outside, learn
 from annest.effort._reading import read_queries, read_sheet
@@ -17,7 +18,7 @@ from annest.effort._roles import UNUSED, find_role
 from annest.effort._sheet import Sheet
 
 
-class EffortEncoder(TransformerMixin, BaseEstimator):
+class EffortEncoder(TransformerMixin, Estimator):
     """Encode a table of projects: ratings in their true order, categories, and sizes in logs.
 
     Identifiers, free text, dates and constant columns are left out. Letter case, accents, spaces,
@@ -59,6 +60,7 @@ class EffortEncoder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return takes_project_tables(super().__sklearn_tags__())
 
+    @atomic
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the role of each column, and what is usual in it.
 

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.model_selection import GroupKFold
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from annest._checks import check_integer, check_number, check_option, is_auto
+from annest._estimator import Estimator, atomic
 from annest._solvers.distinct import distinct_rows
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
@@ -28,7 +29,7 @@ from annest.effort._spelling import names_an_effort
 _MAX_VALIDATED = 2000  # Projects. Their errors pin the coverage of an interval to about 1%.
 
 
-class EffortRegressor(RegressorMixin, BaseEstimator):
+class EffortRegressor(RegressorMixin, Estimator):
     """Estimate the effort of a project from a table of past ones.
 
     The table is encoded by `EffortEncoder`, and log effort is modelled as a correction to a
@@ -99,6 +100,7 @@ class EffortRegressor(RegressorMixin, BaseEstimator):
         tags.target_tags.positive_only = True
         return tags
 
+    @atomic
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from past projects.
 

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_option, is_auto
+from annest._estimator import Estimator, atomic
 from annest._types import Floats, Ints, Seed
 from annest.forecasting._blend import check_horizon, run
 from annest.forecasting._candidates import candidates
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 _PAST_ERRORS: WeakKeyDictionary[Any, tuple[Floats, PastErrors]] = WeakKeyDictionary()
 
 
-class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
+class SlidingWindowForecaster(RegressorMixin, Estimator):
     """Forecast one or several series from their past values.
 
     With no arguments it finds the seasons, backtests simple baselines, robust linear models and
@@ -127,6 +128,7 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a series, or from a table of times and inputs with the values ``y``.
 
@@ -347,6 +349,7 @@ class SlidingWindowForecaster(RegressorMixin, BaseEstimator):
         paths = self._past_errors().samples(forecast, n_samples, check_random_state(random_state))
         return labelled(paths, self.grid_, self.layout_, steps, range(n_samples))
 
+    @atomic
     def update(self, X: Any, y: Any = None) -> Self:
         """Add observations to the history, without refitting.
 

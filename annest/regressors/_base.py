@@ -4,17 +4,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from annest._checks import check_finite, check_option, check_weights
+from annest._estimator import Estimator
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.scaling import input_scaling, minmax_scaling, standard_scaling
 from annest._types import Floats
 
 
-class ScaledRegressor(RegressorMixin, BaseEstimator):
+class ScaledRegressor(RegressorMixin, Estimator):
     """A regressor that works on standardised, distinct rows and answers in the caller's units.
 
     ``fit`` starts from `_training_rows`. ``predict`` starts from `_scaled_queries` and ends with

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from annest._checks import check_integer, check_memory, check_number, check_option, is_auto
+from annest._estimator import atomic
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.layer_search import choose_scale, choose_width, useful_widths
@@ -115,6 +116,7 @@ class ELMRegressor(ScaledRegressor):
         self.scale = scale
         self.random_state = random_state
 
+    @atomic
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the hidden layer and solve for the output weights.
 
@@ -132,7 +134,6 @@ class ELMRegressor(ScaledRegressor):
         self : ELMRegressor
             The fitted model.
         """
-        self.__dict__.pop("_sums", None)  # If this fit fails, partial_fit must not build on it.
         check_option("activation", self.activation, ACTIVATIONS)
         alpha = self._penalty()
         rows = distinct_rows(*self._validated(X, y, sample_weight))
@@ -155,6 +156,7 @@ class ELMRegressor(ScaledRegressor):
         self._solve(self._moments(rows), alpha)
         return self
 
+    @atomic
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:

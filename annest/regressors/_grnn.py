@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_option, is_auto
+from annest._estimator import atomic
 from annest._solvers.bandwidth import WIDEST, choose_bandwidths
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
@@ -70,6 +71,7 @@ class GRNNRegressor(ScaledRegressor):
         self.bandwidth = bandwidth
         self.scale = scale
 
+    @atomic
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Store the training rows and choose the bandwidths.
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from annest._checks import check_integer, check_number, check_option, is_auto
+from annest._estimator import atomic
 from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
 from annest._solvers.distinct import Rows
@@ -179,6 +180,7 @@ class LMMLPRegressor(ScaledRegressor):
         self.verbose = verbose
         self.random_state = random_state
 
+    @atomic
     def fit(
         self,
         X: ArrayLike,

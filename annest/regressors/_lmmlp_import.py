@@ -10,7 +10,7 @@ from annest._checks import check_finite
 from annest._solvers.mlp.algebra import Network
 from annest._types import Floats
 
-Range: TypeAlias = tuple[ArrayLike, ArrayLike] | None
+type Range = tuple[ArrayLike, ArrayLike] | None
 
 
 def imported_network(

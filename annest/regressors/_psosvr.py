@@ -1,12 +1,10 @@
 """Support vector regression, tuned by a particle swarm."""
 
-from __future__ import annotations
-
 import copy
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_memory, check_number, check_option
 from annest._display import progress
+from annest._estimator import atomic
 from annest._solvers.distinct import Rows, distinct_rows
 from annest._solvers.one_row import RowFunction, gaussian_function
 from annest._solvers.scaling import input_scaling, standard_scaling
@@ -23,14 +22,11 @@ from annest._solvers.svr.kernel import kernel_sums
 from annest._solvers.svr.search import Search
 from annest._solvers.svr.working_set import solve_svr
 from annest._solvers.swarm import Generation, Settings
-from annest._types import Floats, Seed
+from annest._types import Axes, Floats, Seed
 from annest.regressors._base import ScaledRegressor
 from annest.regressors._columns import varying_columns
 from annest.regressors._svr_plot import plot_candidates
 from annest.regressors._svr_validation import Judge, make_folds, make_scoring
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # For a y of unit spread, rows of unit weight, and inputs whose variances sum to one. The kernel
 # runs from almost linear to almost local. Above this C, libsvm's float32 kernel no longer
@@ -175,6 +171,7 @@ class PSOSVR(ScaledRegressor):
         self.verbose = verbose
         self.random_state = random_state
 
+    @atomic
     def fit(
         self,
         X: ArrayLike,

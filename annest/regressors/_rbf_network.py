@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from annest._checks import check_integer, check_memory, check_number, is_auto
+from annest._estimator import atomic
 from annest._solvers.blocks import row_blocks
 from annest._solvers.ladder import climb
 from annest._solvers.one_row import RowFunction, gaussian_function
@@ -109,6 +110,7 @@ class RBFNetworkRegressor(ScaledRegressor):
         self.goal = goal
         self.scale = scale
 
+    @atomic
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Select the centres and solve for the output weights.
 

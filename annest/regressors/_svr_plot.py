@@ -1,18 +1,12 @@
 """The plot of PSOSVR's search."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from annest._checks import check_option
 from annest._display import axes_for
-from annest._types import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from annest._types import Axes, Floats
 
 
 def plot_candidates(

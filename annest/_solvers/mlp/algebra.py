@@ -26,17 +26,17 @@ class Network:
         """All weights, in the order of `layout`."""
         return np.concatenate(self.layers, axis=None)
 
-    def reading(self, mean: Floats, scale: Floats) -> "Network":
+    def reading(self, mean: Floats, scale: Floats) -> Network:
         """Return the network that gives for x what this one gives for (x - mean) / scale."""
         return Network([_reading(self.layers[0], mean, scale), *self.layers[1:]], self.activation)
 
-    def answering(self, mean: Floats, scale: Floats) -> "Network":
+    def answering(self, mean: Floats, scale: Floats) -> Network:
         """Return the network that gives y * scale + mean where this one gives y."""
         last = self.layers[-1] * scale[:, None]
         last[:, -1] += mean
         return Network([*self.layers[:-1], last], self.activation)
 
-    def using(self, activation: str) -> "Network":
+    def using(self, activation: str) -> Network:
         """Return the same function with another activation, by tanh(z) = 2 logistic(2z) - 1."""
         if activation == self.activation:
             return self
@@ -44,7 +44,7 @@ class Network:
         layers = [self.layers[0], *(_reading(layer, mean, 1 / gain) for layer in self.layers[1:])]
         return Network([*(gain * layer for layer in layers[:-1]), layers[-1]], activation)
 
-    def ignoring(self, inputs: Bools, row: Floats) -> "Network":
+    def ignoring(self, inputs: Bools, row: Floats) -> Network:
         """Return the network that takes some inputs to be as in ``row``, whatever they are.
 
         The weights of an input that never varied were not put to the test, and could be anything.
@@ -54,7 +54,7 @@ class Network:
         first[:, :-1][:, inputs] = 0.0
         return Network([first, *self.layers[1:]], self.activation)
 
-    def giving(self, outputs: Bools, row: Floats) -> "Network":
+    def giving(self, outputs: Bools, row: Floats) -> Network:
         """Return the network that gives some outputs exactly as in ``row``."""
         last = self.layers[-1].copy()
         last[outputs, :-1], last[outputs, -1] = 0.0, row[outputs]

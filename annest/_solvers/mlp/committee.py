@@ -57,7 +57,7 @@ class Recipe:
         rng = np.random.default_rng(seed)
         return train(self.data, self._start(self.layout(hidden), rng), self.settings, rng)
 
-    def sampled(self) -> "Recipe":
+    def sampled(self) -> Recipe:
         """Return the recipe for an even sample of the rows, or this one if there is no call."""
         stride = len(self.data.X) // _SAMPLE_ROWS
         if stride < 2 or self.settings.penalty is not None:

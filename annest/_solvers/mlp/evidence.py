@@ -46,7 +46,7 @@ class Beliefs:
     n_determined: float = 0.0
 
     @classmethod
-    def initial(cls, layout: Layout, n_rows: int) -> "Beliefs":
+    def initial(cls, layout: Layout, n_rows: int) -> Beliefs:
         """Return what is believed before any data."""
         noise = _FIRST_NOISE * min(1.0, _FEW_ROWS_PER_INPUT * layout.sizes[0] / n_rows)
         return cls(_expected_variance(layout), np.full(layout.sizes[-1], noise))

@@ -27,12 +27,12 @@ class Data:
     Y: Floats
     weight: Floats
 
-    def take(self, rows: Bools | slice) -> "Data":
+    def take(self, rows: Bools | slice) -> Data:
         """Return some of the rows."""
         weight = self.weight[rows]
         return Data(self.X[rows], self.Y[rows], weight / float(weight.mean()))
 
-    def problem(self, layout: Layout) -> "Problem":
+    def problem(self, layout: Layout) -> Problem:
         """Return the problem of fitting these rows with a network of some layout."""
         small = self.Y.size <= _FEW_RESIDUALS and layout.n_weights <= _FEW_WEIGHTS
         return Problem(self, layout, np.float64 if small else np.float32)
