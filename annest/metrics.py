@@ -36,6 +36,9 @@ __all__ = [
 type _Metric = Callable[..., float]
 type _Metrics = str | Iterable[str] | Mapping[str, _Metric]
 
+# Any positive, distinct values will show which way a metric runs.
+_PROBE = np.array([1.0, 2.0, 4.0, 8.0])
+
 
 def mre(y_true: ArrayLike, y_pred: ArrayLike) -> Floats:
     """Magnitude of relative error of each row, ``|y_true - y_pred| / y_true``.
@@ -228,10 +231,14 @@ def _named(name: object) -> _Metric:
     )
 
 
+def _perfect_score(metric: _Metric) -> float:
+    """Return what a metric gives to exact estimates."""
+    return float(metric(_PROBE, _PROBE))
+
+
 def _greater_is_better(metric: _Metric) -> bool:
     """Tell a score from an error by whether it rates perfect estimates above poor ones."""
-    actual = np.array([1.0, 2.0, 4.0, 8.0])
-    return metric(actual, actual) > metric(actual, actual[::-1])
+    return _perfect_score(metric) > metric(_PROBE, _PROBE[::-1])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """What every plot needs."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from annest._display.extras import import_extra

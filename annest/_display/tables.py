@@ -1,5 +1,6 @@
 """Results that print as a table, show in notebooks and convert to a data frame."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,26 +11,36 @@ import numpy as np
 
 from annest._display.extras import import_extra
 
-_MAX_ROWS = 60
+#: Characters in a line of a terminal.
+SCREEN_WIDTH = 80
+_MAX_ROWS = 60  # A longer table shows only its ends, as in pandas.
 
 
 @dataclass(frozen=True)
 class Table:
-    """Named columns of equal length, with a title above and notes below."""
+    """Named columns of equal length, with a title above and notes below.
+
+    With a ``width``, plain text is kept to that many characters a line: the title and notes are
+    wrapped, and columns that do not fit continue below, beside a copy of the first.
+    """
 
     columns: Mapping[str, Iterable[Any]]
     title: str = ""
     notes: tuple[str, ...] = ()
+    width: int | None = None
 
     def text(self) -> str:
         """Lay the table out in aligned plain text."""
-        rows = self._cells()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in rows
-        ]
-        return "\n".join(filter(None, [self.title, *lines, *self.notes]))
+        first, *others = zip(*self._cells(), strict=True)
+        margin = [cell.ljust(max(map(len, first))) for cell in first]
+        blocks = [margin]
+        for column in others:
+            size = 2 + max(map(len, column))
+            if self.width and len(blocks[-1][0]) + size > self.width and blocks[-1] is not margin:
+                blocks.append(margin)
+            blocks[-1] = [a + b.rjust(size) for a, b in zip(blocks[-1], column, strict=True)]
+        parts = [self._wrapped(self.title), "\n\n".join(map("\n".join, blocks))]
+        return "\n".join(filter(None, [*parts, *map(self._wrapped, self.notes)]))
 
     def html(self) -> str:
         """Lay the table out in HTML, with every name and cell escaped."""
@@ -47,6 +58,11 @@ class Table:
     def frame(self) -> Any:
         """Return the columns, unrounded, as a pandas data frame."""
         return import_extra("pandas", "to_frame()").DataFrame(dict(self.columns))
+
+    def _wrapped(self, text: str) -> str:
+        if not self.width:
+            return text
+        return "\n".join(textwrap.fill(line, self.width) for line in text.splitlines())
 
     def _cells(self) -> list[list[str]]:
         """Return the header and the rows as text, without the middle of a long table."""

@@ -1,24 +1,34 @@
 """Run several models on the same splits."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from math import isqrt
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import _safe_indexing, check_random_state, indexable
-from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils import check_random_state, indexable
+from sklearn.utils.parallel import delayed
 
 from annest._checks import check_finite, check_integer, check_option
-from annest._display import progress
+from annest._display import run_tasks
 from annest._types import Floats, Ints, Seed
 from annest.effort._reading import read_sheet, read_target
-from annest.metrics import _Metrics, _resolve
+from annest.metrics import _Metric, _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
-from annest.model_selection._repeats import N_SEEDS, Split, repeated_splits, seeded
-from annest.model_selection._significance import paired_p_values
+from annest.model_selection._fitting import N_SEEDS, fit_with_groups, seeded, take_inputs
+from annest.model_selection._significance import mean_where, paired_p_values
+from annest.model_selection._splits import (
+    Split,
+    group_codes,
+    is_time_ordered,
+    splits_of_related_rows,
+)
+
+_METRICS_OF_POSITIVE = ("mmre", "mdmre", "pred25", "mae", "rmse", "standardized_accuracy")
+_METRICS_OF_ANY_SIGN = ("mae", "rmse", "r2", "standardized_accuracy")
 
 
 def compare_models(
@@ -29,7 +39,7 @@ def compare_models(
     cv: Any = 5,
     groups: ArrayLike | None = None,
     n_repeats: int = 1,
-    metrics: _Metrics = ("mmre", "mdmre", "pred25", "mae", "rmse", "standardized_accuracy"),
+    metrics: _Metrics | None = None,
     loss: str = "auto",
     n_jobs: int | None = None,
     random_state: Seed = None,
@@ -46,17 +56,20 @@ def compare_models(
         Names, each with an estimator, or with the name of a column of X that holds estimates.
     X : DataFrame or array-like of shape (n_samples, n_features)
         The inputs, passed to each estimator as they are.
-    y : array-like of shape (n_samples,)
-        The actual values.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The actual values. Several outputs count equally.
     cv : int, splitter or iterable of (train, test), default=5
         A number gives folds that are shuffled anew in each run. A splitter is used as it is.
     groups : array-like of shape (n_samples,), default=None
         Labels of related rows. They go to the splitter (a number of folds keeps groups whole) and
-        to any ``fit`` that takes them, and the test counts each group as one observation.
+        to every part of a model that takes them, and the test counts each group as one
+        observation. By default, replicates (rows with the same inputs) are groups.
     n_repeats : int, default=1
         The number of runs. Each draws new seeds for the estimators whose ``random_state`` is None.
-    metrics : str, list of str or dict of functions, default=MMRE, MdMRE, PRED(25), MAE, RMSE, SA
+    metrics : str, list of str or dict of functions, default=None
         Names such as ``"mmre"``, ``"pred25"`` and ``"r2"``, or functions of ``(y_true, y_pred)``.
+        By default MMRE, MdMRE, PRED(25), MAE, RMSE and standardised accuracy; with R² in place of
+        the first three unless y is always positive.
     loss : {"auto", "relative", "absolute"}, default="auto"
         The error of one row, by which models are ranked and tested. ``"relative"`` is
         ``|y - ŷ| / (|y| + |ŷ|)``, which treats double and half alike and lets no large project
@@ -89,70 +102,68 @@ def compare_models(
         raise ValueError("models must be a dict of names and estimators, with at least one.")
     check_integer("n_repeats", n_repeats)
     check_option("loss", loss, ("auto", "relative", "absolute"))
-    actual = read_target(y, np.arange(np.shape(y)[0])).as_numbers()
-    check_finite("y", actual)
+    actual = _read_outputs(y)
+    is_positive = actual.min() > 0
+    if metrics is None:
+        metrics = _METRICS_OF_POSITIVE if is_positive else _METRICS_OF_ANY_SIGN
+    if loss == "auto":
+        loss = "relative" if is_positive else "absolute"
     functions = _resolve(metrics)
     for function in functions.values():
         function(actual, actual)  # A metric that cannot score y should fail before the fits.
-    if groups is not None and np.shape(groups) != actual.shape:
-        raise ValueError(
-            f"groups must hold a label for each of the {len(actual)} rows, as X['client'] would; "
-            f"got {groups if np.isscalar(groups) else np.shape(groups)!r}."
-        )
-    labels = None if groups is None else np.unique(np.asarray(groups, str), return_inverse=True)[1]
-    X, actual, groups = indexable(X, actual, groups)
-    contenders = {name: _contender(name, model, X) for name, model in models.items()}
-    if loss == "auto":
-        loss = "relative" if actual.min() > 0 else "absolute"
+    X, actual = indexable(X, actual)
+    labels = group_codes(groups, len(actual))
+    contenders = {name: _contender(name, model, X, actual) for name, model in models.items()}
 
     rng = check_random_state(random_state)
-    runs = list(islice(repeated_splits(cv, X, actual, groups, rng), n_repeats))
-    seeds = [rng.randint(N_SEEDS, size=len(splits)).tolist() for splits in runs]
-    fits = Parallel(n_jobs, return_as="generator")(
+    runs, related = splits_of_related_rows(cv, X, actual, labels, n_repeats, rng)
+    splits = list(chain.from_iterable(runs))
+    seeds = rng.randint(N_SEEDS, size=len(splits)).tolist()
+    tasks = [
         delayed(_fit_and_predict)(name, contender, X, actual, labels, split, seed)
         for name, contender in contenders.items()
-        for splits, run_seeds in zip(runs, seeds, strict=True)
-        for split, seed in zip(splits, run_seeds, strict=True)
-    )
-    total = len(models) * sum(map(len, runs))
-    results = iter(progress(fits, total=total, label="Comparing", show=verbose))
+        for split, seed in zip(splits, seeds, strict=True)
+    ]
+    fits = np.array(run_tasks(tasks, n_jobs=n_jobs, label="Comparing", show=verbose))
+    fits = fits.reshape(len(models), len(splits), 2, *actual.shape)
+    on_train, on_test = fits[:, :, 0], fits[:, :, 1]
 
-    train_scores, test_scores, predictions, row_losses = {}, {}, {}, []
+    losses = _losses(actual, np.where(np.isnan(on_test), on_train, on_test), loss)
+    is_tested = ~np.isnan(on_test[0]).reshape(len(splits), len(actual), -1)[:, :, 0]
+    mean_losses = [float(np.nanmean(mean_where(each, is_tested))) for each in losses]
+    best = int(np.argmin(mean_losses))
+    p_values = paired_p_values(losses, is_tested, _independent_units(related, runs[0], len(actual)))
 
-    def score(pooled_runs: Sequence[tuple[Ints, Floats]]) -> dict[str, Floats]:
-        return {
-            metric: np.array([function(actual[rows], values) for rows, values in pooled_runs])
-            for metric, function in functions.items()
-        }
-
-    for name in models:
-        train, test = zip(*(_pool(splits, results) for splits in runs), strict=True)
-        train_scores[name], test_scores[name] = score(train), score(test)
-        predictions[name] = np.array([_mean_by_row(r, p, len(actual)) for r, p in test])
-        rows, estimates = map(np.concatenate, zip(*test, strict=True))
-        row_losses.append(_mean_by_row(rows, _errors(actual[rows], estimates, loss), len(actual)))
-    next(results, None)  # Lets the progress bar finish.
-
-    is_tested = ~np.isnan(row_losses[0])
-    losses = np.array(row_losses)[:, is_tested]
-    best = int(losses.mean(axis=1).argmin())
-    p_values = paired_p_values(losses, None if labels is None else labels[is_tested])[best]
+    pool = _Pool(actual, np.cumsum([len(run) for run in runs[:-1]], dtype=np.intp), functions)
     return Comparison(
-        train_scores=train_scores,
-        test_scores=test_scores,
-        predictions=predictions,
+        train_scores=dict(zip(models, map(pool.scores, on_train), strict=True)),
+        test_scores=dict(zip(models, map(pool.scores, on_test), strict=True)),
+        predictions=dict(zip(models, map(pool.predictions, on_test), strict=True)),
         loss=loss,
+        mean_losses=dict(zip(models, mean_losses, strict=True)),
         best=list(models)[best],
-        p_values=dict(zip(models, p_values.tolist(), strict=True)),
+        p_values=dict(zip(models, p_values[best].tolist(), strict=True)),
     )
 
 
-def _contender(name: str, model: Any, X: Any) -> Any:
+def _read_outputs(y: ArrayLike) -> Floats:
+    """Return y as finite numbers, with no axis for a single output."""
+    cells = np.asarray(y)
+    columns = list(cells.T) if cells.ndim == 2 else [y]
+    outputs = [read_target(column, np.arange(len(cells))).as_numbers() for column in columns]
+    actual = np.column_stack(outputs) if len(outputs) > 1 else outputs[0]
+    check_finite("y", actual)
+    return actual
+
+
+def _contender(name: str, model: Any, X: Any, y: Floats) -> Any:
     """Return an estimator as it is, and for the name of a column, its estimates."""
     if hasattr(model, "fit"):
         return model
     if not isinstance(model, str | Integral):
         raise ValueError(f"Model {name!r} must be an estimator or a column's name, got {model!r}.")
+    if y.ndim > 1:
+        raise ValueError(f"Model {name!r} is one column of estimates, but y has {y.shape[1]}.")
     column = read_sheet(X).named_by(f"Model {name!r}", model)
     column.refuse(~column.is_filled, "has no estimate. Compare on the rows that have one.")
     return column.as_numbers()
@@ -160,45 +171,64 @@ def _contender(name: str, model: Any, X: Any) -> Any:
 
 def _fit_and_predict(
     name: str, model: Any, X: Any, y: Floats, groups: Ints | None, split: Split, seed: int
-) -> list[Floats]:
-    """Return the predictions for a split's training rows, and for its test rows."""
+) -> Floats:
+    """Return a split's predictions for its training rows and its test rows, with NaN elsewhere."""
+    estimates, train = np.full((2, *y.shape), np.nan), split[0]
     if isinstance(model, np.ndarray):
-        return [model[rows] for rows in split]
+        for side, rows in zip(estimates, split, strict=True):
+            side[rows] = model[rows]
+        return estimates
     model = seeded(model, seed)
-    tables, train = [_safe_indexing(X, rows) for rows in split], split[0]
-    extra = (
-        {"groups": groups[train]}
-        if groups is not None and has_fit_parameter(model, "groups")
-        else {}
-    )
+    tables = [take_inputs(model, X, rows, train) for rows in split]
     try:
-        model.fit(tables[0], y[train], **extra)
-        estimates = [np.asarray(model.predict(table), np.float64).ravel() for table in tables]
-        check_finite("y_pred", np.concatenate(estimates))
+        fit_with_groups(model, tables[0], y[train], None if groups is None else groups[train])
+        for side, rows, table in zip(estimates, split, tables, strict=True):
+            side[rows] = np.reshape(model.predict(table), (len(rows), *y.shape[1:]))
+            check_finite("y_pred", side[rows])
     except Exception as error:
         error.add_note(f"This happened in the model {name!r}.")
         raise
     return estimates
 
 
-def _pool(splits: list[Split], results: Iterator[list[Floats]]) -> list[tuple[Ints, Floats]]:
-    """Take one run's results, and join their rows and predictions: for training, then for test."""
-    pairs = list(islice(results, len(splits)))
-    return [
-        (np.concatenate([s[half] for s in splits]), np.concatenate([p[half] for p in pairs]))
-        for half in (0, 1)
-    ]
-
-
-def _errors(actual: Floats, estimates: Floats, loss: str) -> Floats:
+def _losses(actual: Floats, estimates: Floats, loss: str) -> Floats:
+    """Return the loss of each estimate of a row; of several outputs, their mean."""
     errors: Floats = np.abs(actual - estimates)
     if loss == "relative":
         np.divide(errors, np.abs(actual) + np.abs(estimates), out=errors, where=errors > 0)
-    return errors
+    elif actual.ndim > 1:  # Outputs may have different units, so each is measured in its spread.
+        errors /= np.where(np.ptp(actual, axis=0) > 0, actual.std(axis=0), 1)
+    return errors.mean(axis=-1) if actual.ndim > 1 else errors
 
 
-def _mean_by_row(rows: Ints, values: Floats, n_rows: int) -> Floats:
-    """Average the values that belong to each row; NaN for a row that has none."""
-    counts = np.bincount(rows, minlength=n_rows)
-    means: Floats = np.bincount(rows, values, n_rows) / np.where(counts, counts, np.nan)
-    return means
+def _independent_units(related: Ints | None, splits: Sequence[Split], n_rows: int) -> Ints:
+    """Number the sets of rows that the test may take for independent observations."""
+    if related is not None:
+        return related
+    # In a series, neighbouring errors are alike. Blocks of √n rows are the usual remedy.
+    return np.arange(n_rows) // (isqrt(n_rows) if is_time_ordered(splits) else 1)
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """Pools a model's estimates (splits x rows, NaN where there is none) over each run's splits."""
+
+    actual: Floats
+    #: Where the splits of the second and later runs start.
+    starts: Ints
+    metrics: Mapping[str, _Metric]
+
+    def scores(self, estimates: Floats) -> dict[str, Floats]:
+        pooled = []
+        for run in np.split(estimates, self.starts):
+            split, row = np.nonzero(~np.isnan(run if run.ndim == 2 else run[:, :, 0]))
+            pooled.append((self.actual[row], run[split, row]))
+        return {
+            name: np.array([metric(*pair) for pair in pooled])
+            for name, metric in self.metrics.items()
+        }
+
+    def predictions(self, estimates: Floats) -> Floats:
+        return np.array(
+            [mean_where(run, ~np.isnan(run)) for run in np.split(estimates, self.starts)]
+        )

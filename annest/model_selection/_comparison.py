@@ -1,7 +1,5 @@
 """The result of comparing models, as a table and a plot."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +7,14 @@ import numpy as np
 
 from annest._checks import check_option
 from annest._display import Report, Table, axes_for, literal
+from annest._display.tables import SCREEN_WIDTH
 from annest._types import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIGNIFICANCE = 0.05
+_HEADINGS = {"standardized_accuracy": "SA"}  # The field's own abbreviation.
 _SUMMARIES: dict[str, Any] = {"mean": np.mean, "min": np.min, "max": np.max}
 
 
@@ -27,10 +27,13 @@ class Comparison(Report):
     train_scores, test_scores : dict
         ``scores[model][metric]`` has a score for each run, from pooled predictions.
     predictions : dict
-        For each model, test predictions of shape (n_repeats, n_samples). A row that a run tested
-        several times has their mean, and one that it never tested has NaN.
+        For each model, test predictions of shape (n_repeats, n_samples). Several outputs add an
+        axis. A row that a run tested several times has their mean, and one that it never tested
+        has NaN.
     loss : str
         The error that models were ranked and tested by: ``"relative"`` or ``"absolute"``.
+    mean_losses : dict
+        Each model's mean of that error on the test rows.
     best : str
         The model with the least mean loss.
     p_values : dict
@@ -41,6 +44,7 @@ class Comparison(Report):
     test_scores: dict[str, dict[str, Floats]]
     predictions: dict[str, Floats]
     loss: str
+    mean_losses: dict[str, float]
     best: str
     p_values: dict[str, float]
 
@@ -53,8 +57,15 @@ class Comparison(Report):
 
     def to_frame(self) -> Any:
         """Return a row for each metric and model, with the mean, minimum and maximum over runs."""
-        columns = self._columns(ranges=True)
-        return Table(columns | {"p_value": [self.p_values[m] for m in columns["model"]]}).frame()
+        cells = [(metric, model) for metric in self._metrics for model in self.p_values]
+        columns: dict[str, list[Any]] = {
+            "metric": [metric for metric, _ in cells],
+            "model": [model for _, model in cells],
+        }
+        for side, scores in (("test", self.test_scores), ("train", self.train_scores)):
+            for name, summary in _SUMMARIES.items():
+                columns[f"{side}_{name}"] = [summary(scores[m][metric]) for metric, m in cells]
+        return Table(columns | {"p_value": [self.p_values[m] for _, m in cells]}).frame()
 
     def plot(self, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
         """Draw each model's training and test score, with their range over the runs.
@@ -91,25 +102,24 @@ class Comparison(Report):
     def _metrics(self) -> list[str]:
         return list(self.test_scores[self.best])
 
-    def _columns(self, *, ranges: bool) -> dict[str, list[Any]]:
-        cells = [(metric, model) for metric in self._metrics for model in self.p_values]
-        columns: dict[str, list[Any]] = {
-            "metric": [metric for metric, _ in cells],
-            "model": [model for _, model in cells],
-        }
-        for side, scores in (("test", self.test_scores), ("train", self.train_scores)):
-            for name in _SUMMARIES if ranges else ["mean"]:
-                values = [_SUMMARIES[name](scores[model][metric]) for metric, model in cells]
-                columns[f"{side}_{name}" if ranges else side] = values
-        return columns
-
     def _table(self) -> Table:
-        n_runs = len(self.predictions[self.best])
+        ranked = sorted(self.mean_losses, key=self.mean_losses.__getitem__)
+        columns: dict[str, list[Any]] = {
+            "model": ranked,
+            "loss": [self.mean_losses[name] for name in ranked],
+        }
+        for metric in self._metrics:
+            means = [self.test_scores[name][metric].mean() for name in ranked]
+            columns[_HEADINGS.get(metric, metric)] = means
         worse = [name for name, p in self.p_values.items() if p < _SIGNIFICANCE]
         notes = [f"Best by mean {self.loss} error: {self.best}."]
         for verdict, names in (("Cannot be told apart from it", self.tied), ("Worse", worse)):
             if names:
                 listed = (f"{name} (p = {self.p_values[name]:.2g})" for name in names)
                 notes.append(f"{verdict}: {', '.join(listed)}.")
-        title = f"Scores of pooled predictions, over {n_runs} run{'s' if n_runs > 1 else ''}"
-        return Table(self._columns(ranges=n_runs > 1), title, tuple(notes))
+        n_runs = len(self.predictions[self.best])
+        title = (
+            f"Test scores over {n_runs} run{'s' if n_runs > 1 else ''}, ranked by mean {self.loss} "
+            "error (loss)"
+        )
+        return Table(columns, title, tuple(notes), SCREEN_WIDTH)

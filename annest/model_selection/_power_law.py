@@ -13,7 +13,7 @@ from annest._types import Floats, Ints
 
 # Three parameters need two sizes to spare, and a range wide enough to show a bend.
 _MIN_SIZES, _MIN_SPAN = 5, 3
-_MIN_EXPLAINED = 0.8
+_MIN_EXPLAINED = 0.8  # The share of the curve's variance that the law must explain.
 # The share of resampled curves that must fall at all.
 _MIN_FALLING = 0.9
 # A loss this small beside the largest one is rounding.
@@ -102,13 +102,13 @@ class PowerLaw(Report):
         """Say in a sentence what twice the data would buy."""
         if self.refusal:
             return (
-                f"The curve does not support a guess at what more data would buy: {self.refusal}."
+                f"The curve does not support a guess at what more data would buy:\n{self.refusal}."
             )
         now, then = self._scores([self.largest_size, 2 * self.largest_size]).T
         low, high = _interval((then - now)[1:, None], 0.9)[0]
         return (
             f"Twice the data would take {self.metric} from {format_cell(now[0])} to about "
-            f"{format_cell(then[0])} (90% range of the change: {low:+.2g} to {high:+.2g})."
+            f"{format_cell(then[0])}\n(90% range of the change: {low:+.2g} to {high:+.2g})."
         )
 
     def _table(self) -> Table:

@@ -1,7 +1,5 @@
 """Rules of thumb for the number of rows that a network needs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any

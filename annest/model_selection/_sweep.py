@@ -1,31 +1,28 @@
 """Fit a model on more and more of the data, and score it at every size."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs, parallel_config
 from numpy.typing import ArrayLike
-from sklearn import get_config
-from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import learning_curve
-from sklearn.utils import check_random_state
-from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.base import clone
+from sklearn.utils import check_random_state, indexable
+from sklearn.utils.parallel import delayed
 
 from annest._checks import check_integer, check_option
-from annest._display import progress
+from annest._display import run_tasks
 from annest._types import Floats, Ints, Seed
 from annest.forecasting import SlidingWindowForecaster, make_rolling_scorer
-from annest.metrics import _greater_is_better, _Metric, _Metrics, _resolve
-from annest.model_selection._repeats import seeded
+from annest.metrics import _greater_is_better, _Metric, _Metrics, _perfect_score, _resolve
+from annest.model_selection._fitting import fit_with_groups, seeded, take, take_inputs
+from annest.model_selection._splits import group_codes
 from annest.model_selection._sweep_plan import Run, plan_runs, plan_sizes, timed_rows
 from annest.model_selection._sweep_result import TrainingSizeSweep
 
+# Metrics that are undefined on a single test row, or turn into another one.
 _NEED_ROWS = ("mdmre", "rmse", "r2", "pearson_r", "standardized_accuracy")
-# Any positive, distinct values will show how a metric rates perfect estimates.
-_PROBE = np.array([1.0, 2.0, 4.0, 8.0])
 
 
 def training_size_sweep(
@@ -59,16 +56,17 @@ def training_size_sweep(
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
         The targets. Only a forecaster can do without.
     train_sizes : array-like of shape (n_sizes,), default=None
-        Numbers of rows, or shares of the smallest training set. By default, ten even steps up to
-        all of it, from a tenth or, on small data, from ten rows or half. For a forecaster, rows are
-        observations. A run whose training set is too short for a size has NaN there.
+        Numbers of rows, or shares of the smallest training set; under a splitter that trains on a
+        growing history, such as ``TimeSeriesSplit``, of the longest. By default, ten even steps up
+        to all of it, from a tenth or, on small data, from ten rows or half. For a forecaster, rows
+        are observations. A run whose training set is too short for a size has NaN there.
     cv : int, cross-validation splitter or iterable of splits, default=None
         For random subsets, a number is that many shuffled folds, drawn anew in each repeat; the
         default is 5. For recent ones, it is that many test blocks that share the last third of
         the rows, each with all earlier rows to train on; the default is 3.
     groups : array-like of shape (n_samples,), default=None
-        Labels for ``cv``. With random subsets and a number of folds, groups are kept whole. An
-        estimator whose ``fit`` takes ``groups`` gets them too, unless metadata routing is on.
+        Labels for ``cv``, and for every part of the model that takes them. With random subsets, a
+        number of folds keeps groups whole, or by default replicates (rows with the same inputs).
     subset : {"random", "recent"}, default=None
         Whether to train on random rows or on the last ones. The default is ``"random"``, but a
         forecaster takes only ``"recent"``.
@@ -81,7 +79,7 @@ def training_size_sweep(
     horizon : int, default=1
         How many steps ahead a forecaster is judged, as the test values arrive.
     n_jobs : int, default=None
-        The number of jobs that share the runs. It does not change the result.
+        The number of jobs that share the fits. It does not change the result.
     verbose : bool, default=False
         Whether to show a progress bar.
     random_state : int, RandomState or None, default=None
@@ -118,47 +116,38 @@ def training_size_sweep(
         )
     else:
         order = None
+    X, y = indexable(X, y)
+    labels = group_codes(groups, len(X) if y is None else len(y))
+    check_integer("n_repeats", n_repeats)
     rng = check_random_state(random_state)
-    runs = plan_runs(X, y, groups, order, cv, subset, check_integer("n_repeats", n_repeats), rng)
+    runs, full_size = plan_runs(X, y, labels, order, cv, subset, n_repeats, rng)
     pooled = [name for name in functions if name in _NEED_ROWS]
     if pooled and all(len(run.test) < 2 for run in runs):
         raise ValueError(
             f"A sweep scores each split by itself, and {', '.join(pooled)} cannot be taken on one "
             "test row. Use a cv with larger test sets, or a mean such as 'mae', 'mmre' or 'pred25'."
         )
-    sizes = plan_sizes(train_sizes, [len(run.train) for run in runs])
-    directions = {name: _greater_is_better(metric) for name, metric in functions.items()}
-    perfect = {name: float(metric(_PROBE, _PROBE)) for name, metric in functions.items()}
+    sizes = plan_sizes(train_sizes, full_size, max(len(run.train) for run in runs))
 
-    # With more workers than runs, each run is dealt out by size.
-    n_shares = -(-effective_n_jobs(n_jobs) // len(runs))
-    tasks = [
-        (column, rows)
+    sweep = _Sweep(estimator, functions, subset == "recent", horizon if is_forecaster else None)
+    cells = [
+        (row, column)
         for column, run in enumerate(runs)
-        for first in range(n_shares)
-        if len(rows := np.flatnonzero(sizes <= len(run.train))[first::n_shares])
+        for row in np.flatnonzero(sizes <= len(run.train))
     ]
-    takes_groups = has_fit_parameter(estimator, "groups")
-    routed = get_config()["enable_metadata_routing"]
-    params = {"groups": groups} if groups is not None and takes_groups and not routed else {}
-    sweep = _Sweep(
-        estimator, params, functions, subset == "recent", horizon if is_forecaster else None
-    )
-    curves = Parallel(n_jobs, return_as="generator")(
-        delayed(sweep.curve)(X, y, runs[column], sizes[rows]) for column, rows in tasks
-    )
+    tasks = [delayed(sweep.score)(X, y, labels, runs[column], sizes[row]) for row, column in cells]
+    results = run_tasks(tasks, n_jobs=n_jobs, label="Sweep", show=verbose)
     train, test = np.full((2, len(functions), len(sizes), len(runs)), np.nan)
     fit_times = np.full((len(sizes), len(runs)), np.nan)
-    curves = progress(curves, total=len(tasks), label="Sweep", show=verbose)
-    for curve, (column, rows) in zip(curves, tasks, strict=True):
-        train[:, rows, column], test[:, rows, column], fit_times[rows, column] = curve
+    for (row, column), result in zip(cells, results, strict=True):
+        train[:, row, column], test[:, row, column], fit_times[row, column] = result
     return TrainingSizeSweep(
         train_sizes=sizes,
         train_scores=dict(zip(functions, train, strict=True)),
         test_scores=dict(zip(functions, test, strict=True)),
         fit_times=fit_times,
-        greater_is_better=directions,
-        perfect_scores=perfect,
+        greater_is_better={name: _greater_is_better(f) for name, f in functions.items()},
+        perfect_scores={name: _perfect_score(f) for name, f in functions.items()},
     )
 
 
@@ -174,76 +163,40 @@ def _check_subset(subset: str | None, is_forecaster: bool) -> str:
 
 @dataclass(frozen=True)
 class _Sweep:
-    """What all runs have in common. ``horizon`` is None for a regressor."""
+    """What all fits have in common. ``horizon`` is None for a regressor."""
 
     estimator: Any
-    fit_params: Mapping[str, Any]
     metrics: Mapping[str, _Metric]
     recent: bool
     horizon: int | None
 
-    def curve(self, X: Any, y: Any, run: Run, sizes: Ints) -> tuple[Floats, Floats, Floats]:
-        """Return one run's training and test scores (metrics x sizes), and its fit times."""
+    def score(
+        self, X: Any, y: Any, groups: Ints | None, run: Run, size: int
+    ) -> tuple[Floats, Floats, float]:
+        """Fit on ``size`` rows. Return each metric on them and on the test rows, and the time."""
+        train = run.train[-size:] if self.recent else run.train[:size]
         model = seeded(self.estimator, run.seed)
-        scorer = _NotingScorer(self.metrics, self.horizon)
+        sides = [(take_inputs(model, X, rows, train), take(y, rows)) for rows in (train, run.test)]
         try:
-            # The scorer keeps its notes in this process, so the fits must not leave it.
-            with parallel_config(require="sharedmem"):
-                _, train, test, fit_times, _ = learning_curve(
-                    _OldestFirst(model) if self.recent else model,
-                    X,
-                    y,
-                    train_sizes=sizes,
-                    cv=[(run.train, run.test[::-1] if self.recent else run.test)],
-                    scoring=scorer,
-                    n_jobs=1,
-                    error_score="raise",
-                    return_times=True,
-                    params=dict(self.fit_params),
-                )
+            start = perf_counter()
+            fit_with_groups(model, *sides[0], take(groups, train))
+            seconds = perf_counter() - start
+            return self._measure(model, *sides[0]), self._measure(model, *sides[1]), seconds
         except Exception as error:
-            size = sizes[min(len(scorer.notes) // 2, len(sizes) - 1)]
             error.add_note(f"The sweep was at a training size of {size}; see train_sizes.")
             raise
-        notes = np.array(scorer.notes).T
-        return notes[:, train[:, 0].astype(int)], notes[:, test[:, 0].astype(int)], fit_times[:, 0]
 
-
-class _OldestFirst(BaseEstimator):
-    """Put back in order the rows that come newest first, for a model that splits them by time."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-
-    def fit(self, X: Any, y: Any = None, **per_row: Any) -> Self:
-        per_row = {name: values[::-1] for name, values in per_row.items()}
-        self.estimator.fit(X[::-1], None if y is None else y[::-1], **per_row)
-        return self
-
-
-@dataclass(frozen=True)
-class _NotingScorer:
-    """Take every metric from one prediction.
-
-    ``learning_curve`` accepts one number from a scorer, so it gets the place of the note.
-    """
-
-    metrics: Mapping[str, _Metric]
-    horizon: int | None
-    notes: list[Floats] = field(default_factory=list)
-
-    def __call__(self, model: Any, X: Any, y: Any = None) -> int:
-        if isinstance(model, _OldestFirst):
-            model, X, y = model.estimator, X[::-1], None if y is None else y[::-1]
+    def _measure(self, model: Any, X: Any, y: Any) -> Floats:
+        """Take every metric from one prediction; of several series, the mean."""
         per_series = []
 
-        def note(actual: ArrayLike, estimate: ArrayLike) -> float:
+        def record(actual: ArrayLike, estimate: ArrayLike) -> float:
             per_series.append([metric(actual, estimate) for metric in self.metrics.values()])
-            return 0.0
+            return 0.0  # A scorer wants one number, which is not used.
 
         if self.horizon is None:
-            note(np.asarray(y), model.predict(X))
+            record(np.asarray(y), model.predict(X))
         else:
-            make_rolling_scorer(note, self.horizon)(model, X, y)
-        self.notes.append(np.mean(per_series, axis=0))
-        return len(self.notes) - 1
+            make_rolling_scorer(record, self.horizon)(model, X, y)
+        means: Floats = np.mean(per_series, axis=0)
+        return means

@@ -1,7 +1,5 @@
 """The result of a training-size sweep."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from annest._checks import check_number, check_option
 from annest._display import Report, Table, axes_for, literal
+from annest._display.tables import SCREEN_WIDTH
 from annest._types import Bools, Floats, Ints
 from annest.model_selection._power_law import PowerLaw, power_law_of
 from annest.model_selection._rules import TrainingSizeRules
@@ -139,7 +138,7 @@ class TrainingSizeSweep(Report):
             _band(ax, beyond, low, high, color, alpha=0.08)
         if rules is not None:
             rules.plot(ax)
-        # Sizes that were chosen in even steps are shown in even steps.
+        # Sizes that span a wide range would crowd the left end of a linear axis.
         if ax.dataLim.x1 > 30 * sizes[0]:
             ax.set_xscale("log")
         ax.set(xlabel="training size", ylabel=literal(name))
@@ -152,7 +151,7 @@ class TrainingSizeSweep(Report):
         return name
 
     def _counted(self, scores: Floats) -> Bools:
-        """Mark the runs with a score at every size; failing any, those with a fit at every size."""
+        """Mark the runs with a score at every size, or if none has, with a fit at every size."""
         scored: Bools = ~np.isnan(scores).any(axis=0)
         return scored if scored.any() else ~np.isnan(self.fit_times).any(axis=0)
 
@@ -174,12 +173,12 @@ class TrainingSizeSweep(Report):
         if n_counted < n_runs:
             title += f" of {n_runs}; the others lack a score at some size"
         if np.isnan(columns[f"test_{name}"]).all():
-            return Table(columns, title)
+            return Table(columns, title, width=SCREEN_WIDTH)
         enough = (
             f"The smallest size with a test {name} within {_TOLERANCE:.0%} of the best is "
             f"{self.smallest_sufficient_size():,}."
         )
-        return Table(columns, title, (enough, self.power_law()._summary()))
+        return Table(columns, title, (enough, self.power_law()._summary()), SCREEN_WIDTH)
 
 
 def _band(ax: Axes, x: Any, low: Floats, high: Floats, color: Any, alpha: float = 0.18) -> None:

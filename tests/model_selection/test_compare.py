@@ -3,19 +3,29 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.stats import ttest_rel
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import LeaveOneOut, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 from sklearn.tree import ExtraTreeRegressor
 
 from annest.datasets import make_projects
 from annest.effort import CocomoRegressor
 from annest.metrics import mdmre, rmse
 from annest.model_selection import compare_models
-from annest.model_selection._significance import paired_p_values
 
 X, y = make_projects(30, random_state=0)
 
@@ -55,6 +65,19 @@ def test_runs_on_one_split_reseed_only_unseeded_models():
         )
 
 
+class NoGenerators(joblib.parallel.ThreadingBackend):
+    """Refuses return_as="generator", as the multiprocessing backend does, but starts at once."""
+
+    supports_retrieve_callback = supports_return_generator = False
+
+
+def test_a_backend_without_generators_works_with_a_progress_bar():
+    models, options = {"a": DummyRegressor()}, {"random_state": 0, "verbose": True}
+    expected = compare_models(models, X, y, **options).mean_losses
+    with joblib.parallel_config(backend=NoGenerators()):
+        assert compare_models(models, X, y, n_jobs=2, **options).mean_losses == expected
+
+
 def test_groups_stay_whole_and_reach_fit():
     class NeedsGroups(BaseEstimator):
         def fit(self, X, y, groups):
@@ -80,14 +103,90 @@ def test_an_experts_column_competes(container):
     assert "Worse: COCOMO" in repr(result)
 
 
-def test_p_values_are_paired_t_tests_under_holms_correction():
-    losses = np.random.default_rng(0).normal([[0], [0.5], [1.2]], 1, (3, 25))
-    pairs = [(0, 1), (0, 2), (1, 2)]
-    raw = sorted(ttest_rel(losses[i], losses[j]).pvalue for i, j in pairs)
-    p_values = paired_p_values(losses, None)
-    expected = np.maximum.accumulate(np.multiply(raw, [3, 2, 1]))
-    assert np.allclose(sorted(p_values[pair] for pair in pairs), expected)
-    assert np.allclose(paired_p_values(np.tile(losses, 4), np.tile(range(25), 4)), p_values)
+class CountsGroups(RegressorMixin, BaseEstimator):
+    def __init__(self, unused=0):
+        self.unused = unused
+
+    def fit(self, X, y, groups=None):
+        self.n_groups_ = 0 if groups is None else len(set(groups))
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), float(self.n_groups_))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(StandardScaler(), CountsGroups()),
+        GridSearchCV(CountsGroups(), {"unused": [0, 1]}, cv=2),
+        GridSearchCV(make_pipeline(CountsGroups()), {}, cv=GroupKFold(2)),
+        make_pipeline(GridSearchCV(CountsGroups(), {}, cv=GroupKFold(2))),
+        TransformedTargetRegressor(CountsGroups()),
+    ],
+)
+def test_groups_reach_nested_models_and_searches(model):
+    result = compare_models({"nested": model}, X, y, groups=np.arange(30) // 3)
+    assert np.all(result.predictions["nested"] == 8)
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_replicates_stay_in_one_fold(container):
+    inputs, values = container(np.repeat(X, 3, axis=0)), np.repeat(y, 3)
+    models = {"memory": KNeighborsRegressor(1)}
+    assert np.all(compare_models(models, inputs, values).predictions["memory"] != values)
+    with pytest.warns(UserWarning, match="have a replicate.*groups"):
+        compare_models(models, inputs, values, cv=KFold(3, shuffle=True))
+
+
+def test_rows_that_coincide_by_chance_are_not_replicates():
+    ratings = np.random.default_rng(0).integers(0, 4, (400, 2))
+    values = 1 + ratings @ [1, 4]
+    result = compare_models({"memory": KNeighborsRegressor(1)}, ratings, values)
+    assert np.all(result.predictions["memory"] == values)
+
+
+def test_several_outputs_count_equally_whatever_their_units():
+    Y = np.column_stack([np.log(y) - 5, X[:, 0]])
+    models = {"mean": DummyRegressor(), "line": LinearRegression()}
+    result, scaled = (
+        compare_models(models, X[:, :1], Y * k, random_state=0) for k in (1, [1e6, 1])
+    )
+    assert result.predictions["line"].shape == (1, 30, 2)
+    assert result.best == "line"
+    assert scaled.mean_losses == pytest.approx(result.mean_losses)
+    assert result.test_scores["line"]["rmse"] == pytest.approx(
+        [rmse(Y, result.predictions["line"][0])]
+    )
+
+
+def test_a_precomputed_kernel_is_cut_both_ways():
+    def predictions(kernel, inputs):
+        models = {"svr": SVR(kernel=kernel)}
+        return compare_models(models, inputs, np.log(y), random_state=0).predictions["svr"]
+
+    Z = np.random.default_rng(0).normal(size=(30, 3))
+    assert np.allclose(predictions("precomputed", Z @ Z.T), predictions("linear", Z))
+
+
+def test_the_table_fits_a_screen_and_is_ranked():
+    models = {f"{k} nearest projects": KNeighborsRegressor(k) for k in range(9, 0, -1)}
+    result = compare_models(models, X, y, n_repeats=2, random_state=0)
+    lines = repr(result).splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    assert "ranked by mean relative error" in lines[0]
+    assert lines[2].startswith(result.best)
+
+
+def test_errors_that_drift_together_in_time_are_not_counted_as_independent():
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(100):
+        noise = rng.normal(size=(2, 608))
+        guesses = np.column_stack([np.convolve(row, np.ones(9), "valid") for row in noise])
+        options = {"cv": TimeSeriesSplit(2), "metrics": "mae"}
+        alarms += not compare_models({0: 0, 1: 1}, guesses, np.zeros(600), **options).tied
+    assert alarms <= 11
 
 
 def test_equally_good_models_are_rarely_told_apart():
@@ -104,6 +203,7 @@ def test_values_of_either_sign_use_the_absolute_error():
     result = compare_models({"a": DummyRegressor()}, X, y - y.mean(), metrics={"mine": rmse})
     assert result.loss == "absolute"
     assert list(result.test_scores["a"]) == ["mine"]
+    assert "r2" in compare_models({"a": DummyRegressor()}, X, y - y.mean()).test_scores["a"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +213,7 @@ def test_values_of_either_sign_use_the_absolute_error():
         ({"models": {"a": "guess"}}, "names 'guess'"),
         ({"models": {"a": None}}, "estimator or a column"),
         ({"models": {"few": KNeighborsRegressor(99)}}, "in the model 'few'"),
-        ({"y": -y}, "positive actual values"),
+        ({"y": -y, "metrics": "mmre"}, "positive actual values"),
         ({"y": ["1,200"] * 30}, "'1,200'"),
         ({"n_repeats": 0}, "n_repeats"),
     ],

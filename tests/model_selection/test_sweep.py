@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_regression
@@ -96,6 +97,19 @@ def test_sizes_are_not_capped_by_the_first_split():
     assert "2 runs of 3" in repr(sweep)
 
 
+def test_a_growing_history_is_swept_to_its_longest():
+    assert training_size_sweep(Ridge(), X, y, cv=TimeSeriesSplit(5)).train_sizes[-1] == 100
+    sweep = training_size_sweep(forecaster(), SERIES, cv=TimeSeriesSplit(5))
+    assert sweep.train_sizes[-1] == 150
+    assert max(map(len, repr(sweep).splitlines())) <= 80
+
+
+def test_replicates_are_not_tested_on_their_twins(spy):
+    specimens = np.repeat(np.arange(30.0), 4)
+    training_size_sweep(spy, np.c_[specimens, specimens**2], y, train_sizes=[1.0])
+    assert [len(set(rows)) for rows in spy.fitted] == [24] * 5
+
+
 def test_a_seed_fixes_everything_at_any_n_jobs():
     def scores(**params):
         model, splits = make_pipeline(ExtraTreeRegressor()), iter([(range(80), range(80, 120))])
@@ -103,7 +117,8 @@ def test_a_seed_fixes_everything_at_any_n_jobs():
         return sweep.test_scores["rmse"]
 
     state = np.random.get_state()[1].copy()
-    assert_array_equal(scores(random_state=0), scores(random_state=0, n_jobs=2))
+    with parallel_config(backend="threading"):
+        assert_array_equal(scores(random_state=0), scores(random_state=0, n_jobs=2))
     assert_array_equal(np.random.get_state()[1], state)
     assert len(set(scores(random_state=0, n_repeats=3, subset="recent")[-1])) == 3
 

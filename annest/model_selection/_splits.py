@@ -1,0 +1,116 @@
+"""The splits of repeated cross-validation, and which rows they must keep together."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import GroupKFold, KFold, check_cv
+
+from annest._checks import check_integer, warn
+from annest._types import Ints
+
+type Split = tuple[Ints, Ints]
+
+# Fewer distinct rows than this are the cells of a small design, which folds cannot do without.
+_FEWEST_SPECIMENS = 10
+# Rows are replicates if they repeat this many times more often than their columns would by chance.
+_BEYOND_CHANCE = 5
+
+
+def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
+    """Number a user's labels of related rows from 0."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(
+            f"groups must hold a label for each of the {n_rows} rows, as X['client'] would; "
+            f"got {groups if np.isscalar(groups) else np.shape(groups)!r}."
+        )
+    labels = np.asarray(groups)
+    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
+        1
+    ]
+
+
+def is_fold_count(cv: Any) -> bool:
+    """Tell whether ``cv`` leaves the choice of splits to us."""
+    return cv is None or isinstance(cv, Integral)
+
+
+def repeated_splits(
+    cv: Any, X: Any, y: Any, groups: ArrayLike | None, rng: np.random.RandomState
+) -> Iterator[list[Split]]:
+    """Yield the splits of one repeat after another. A number is that many shuffled folds."""
+    if is_fold_count(cv):
+        n_folds = 5 if cv is None else check_integer("cv", cv, at_least=2)
+        cv = (KFold if groups is None else GroupKFold)(n_folds, shuffle=True, random_state=rng)
+    splitter, rows = check_cv(cv), np.arange(len(y))
+    if getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None:
+        splitter = copy(splitter)
+        splitter.random_state = rng
+    while splits := [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]:
+        if not all(len(train) and len(test) for train, test in splits):
+            raise ValueError("cv gave a split with no rows to train on, or none to test on.")
+        yield splits
+    raise ValueError("cv gives no splits.")
+
+
+def splits_of_related_rows(
+    cv: Any, X: Any, y: Any, groups: Ints | None, n_repeats: int, rng: np.random.RandomState
+) -> tuple[list[list[Split]], Ints | None]:
+    """Return each repeat's splits, and the labels of related rows: ``groups``, or replicates.
+
+    A number of folds keeps replicates together. Given splits are used as they are, with a warning
+    if they test a model on replicates of its training rows.
+    """
+    replicates = find_replicates(X) if groups is None else None
+    if replicates is not None and is_fold_count(cv):
+        groups = replicates
+        cv = cv and min(check_integer("cv", cv, at_least=2), int(replicates.max()) + 1)
+    repeats = repeated_splits(cv, X, y, groups, rng)
+    runs = [next(repeats) for _ in range(n_repeats)]
+    if groups is None and replicates is not None and not is_time_ordered(runs[0]):
+        leaked = np.concatenate([np.isin(replicates[b], replicates[a]) for a, b in runs[0]]).mean()
+        if leaked > 0.1:
+            warn(
+                f"{leaked:.0%} of the test rows have a replicate, a row with the same inputs, "
+                "among the training rows, so the scores may be too good. Pass groups= with a "
+                "splitter that keeps groups whole, or a number as cv."
+            )
+    return runs, replicates if groups is None else groups
+
+
+def is_time_ordered(splits: Sequence[Split]) -> bool:
+    """Tell whether several splits all test on rows after their training rows."""
+    return len(splits) > 1 and all(train.max() < test.min() for train, test in splits)
+
+
+def find_replicates(X: Any) -> Ints | None:
+    """Number the distinct rows of X, if some are repeated measurements of one thing.
+
+    Rows of a few discrete columns, such as ratings, also coincide, but no more often than chance
+    explains. They are independent observations, and give None.
+    """
+    cells = np.asarray(X)
+    if cells.ndim != 2:
+        return None
+    labels, chance = np.zeros(len(cells), np.intp), 1.0
+    for column in cells.T:
+        values = column.astype(str) if column.dtype == object else column
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        chance *= _match_rate(counts)
+        labels = np.unique(labels * len(counts) + codes, return_inverse=True)[1]
+        if labels.max() + 1 == len(cells):
+            return None
+    counts = np.bincount(labels)
+    is_replicated = _match_rate(counts) > _BEYOND_CHANCE * chance
+    return labels if is_replicated and len(counts) >= _FEWEST_SPECIMENS else None
+
+
+def _match_rate(counts: Ints) -> float:
+    """Return the chance that two different rows have the same value, from each value's count."""
+    total = int(counts.sum())
+    return float(counts @ (counts - 1.0)) / max(total * (total - 1), 1)
