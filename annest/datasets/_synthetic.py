@@ -99,6 +99,7 @@ def make_traffic(
     samples_per_day: int = 24,
     growth: float = 0.3,
     noise: float = 0.05,
+    n_links: int | None = None,
     as_frame: bool = False,
     random_state: Seed = None,
 ) -> Any:
@@ -114,35 +115,50 @@ def make_traffic(
         The share of the starting level that is added each year.
     noise : float, default=0.05
         The standard deviation of the noise in log traffic, which is correlated from step to step.
+    n_links : int, default=None
+        If given, a fleet of this many links. Each has a size and a busy hour of its own, and its
+        growth is drawn around ``growth``.
     as_frame : bool, default=False
-        Return a pandas series, dated from midnight on Monday 1 January 2024.
+        Return a pandas series, or for a fleet a frame, dated from Monday 1 January 2024.
     random_state : int, RandomState or None, default=None
         Seeds the noise.
 
     Returns
     -------
-    ndarray or Series of shape (n_samples,)
+    ndarray, Series or DataFrame of shape (n_samples,) or (n_samples, n_links)
         Positive values, of the order of 100.
 
     Examples
     --------
     >>> make_traffic(48, random_state=0).shape
     (48,)
+    >>> list(make_traffic(48, n_links=2, as_frame=True).columns)
+    ['link-1', 'link-2']
     """
-    _check_length(n_samples, numbers_per_sample=8)
+    width = 1 if n_links is None else check_integer("n_links", n_links)
+    _check_length(n_samples, numbers_per_sample=8 * width)
     check_integer("samples_per_day", samples_per_day)
     check_number("growth", growth, at_least=0)
     check_number("noise", noise, at_least=0)
-    days = np.arange(n_samples) / samples_per_day
-    phase = 2 * np.pi * (days - 15 / 24)  # The peak is in mid-afternoon.
+    rng = check_random_state(random_state)
+    size, busy_hour, pace = np.ones(1), np.full(1, 15.0), np.ones(1)
+    if n_links is not None:
+        size, pace = rng.lognormal(0, 0.5, (2, width))
+        busy_hour = rng.normal(15, 2, width)
+
+    days = np.arange(n_samples)[:, None] / samples_per_day
+    phase = 2 * np.pi * (days - busy_hour / 24)
     busy = np.exp(0.9 * np.cos(phase) - 0.25 * np.cos(2 * phase))
     weekend = np.where(days % 7 >= 5, 0.55, 1.0)
     memory = 0.7
-    shocks = check_random_state(random_state).normal(0, noise, n_samples)
+    shocks = rng.normal(0, noise, (n_samples, width))
     shocks[1:] *= np.sqrt(1 - memory**2)
-    values = (40 + 60 * busy * weekend) * (1 + growth * days / 365)
+    values = size * (40 + 60 * busy * weekend) * (1 + pace * growth * days / 365)
     values *= np.exp(_decaying_sum(shocks, memory))
-    return _dated(values, samples_per_day, "traffic") if as_frame else values
+    if n_links is None:
+        return _dated(values[:, 0], samples_per_day, "traffic") if as_frame else values[:, 0]
+    names = [f"link-{link + 1:0{len(str(width))}}" for link in range(width)]
+    return _dated(values, samples_per_day, names) if as_frame else values
 
 
 def make_mackey_glass(
@@ -210,14 +226,16 @@ def _decaying_sum(terms: Floats, decay: float) -> Floats:
     """Return ``s[t] = decay * s[t - 1] + terms[t]``."""
     from scipy.signal import lfilter  # Slow to import, and not needed elsewhere.
 
-    sums: Floats = lfilter([1.0], [1.0, -decay], terms)
+    sums: Floats = lfilter([1.0], [1.0, -decay], terms, axis=0)
     return sums
 
 
-def _dated(values: Floats, samples_per_day: int, name: str) -> Any:
+def _dated(values: Floats, samples_per_day: int, name: str | list[str]) -> Any:
     pandas = import_extra("pandas", "as_frame=True")
     step = pandas.Timedelta(days=1) / samples_per_day
     # In seconds where the step allows, since nanoseconds run out in the year 2262.
     unit = "ns" if 86_400 % samples_per_day else "s"
     times = pandas.date_range("2024-01-01", periods=len(values), freq=step, unit=unit, name="time")
+    if values.ndim == 2:
+        return pandas.DataFrame(values, times, name)
     return pandas.Series(values, times, name=name)

@@ -54,3 +54,13 @@ def test_mackey_glass_obeys_its_equation():
     slope = (x[t - 2] - 8 * x[t - 1] + 8 * x[t + 1] - x[t + 2]) / 12
     assert np.allclose(slope, 0.2 * x[t - 17] / (1 + x[t - 17] ** 10) - 0.1 * x[t], atol=2e-3)
     assert x.std() > 0.2
+
+
+def test_the_links_of_a_fleet_differ_in_size_busy_hour_and_growth():
+    fleet = make_traffic(24 * 364, n_links=12, noise=0, as_frame=True, random_state=0)
+    assert list(fleet.columns[[0, -1]]) == ["link-01", "link-12"]
+    assert np.array_equal(fleet, make_traffic(24 * 364, n_links=12, noise=0, random_state=0))
+    assert fleet.mean().max() > 2 * fleet.mean().min()
+    assert fleet[:24].idxmax().nunique() > 3
+    growth = fleet[-168:].mean() / fleet[:168].mean() - 1
+    assert 0 < growth.min() < 0.3 < growth.max()
