@@ -6,17 +6,14 @@ them. Each function here takes a row with a 1 appended, for the biases, and chec
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from annest._solvers.gaussian import LOWEST_EXPONENT, WILD, squared_norms
 from annest._types import Floats
 
 type RowFunction = Callable[[Floats], Any]
-
-# Exponents are raised to this: lower ones add nothing, and subnormal results are slow.
-_FLOOR = -100.0
-_FAR = 100.0
 
 
 def network_function(
@@ -58,14 +55,14 @@ def gaussian_function(
 
     None if a centre lies so far out that expanding the square would cancel away its digits.
     """
-    if np.abs(centers).max(initial=0) > _FAR:
+    if np.abs(centers).max(initial=0) > WILD:
         return None
-    keys = np.column_stack([centers, -0.5 * np.einsum("ij,ij->i", centers, centers)])
+    keys = np.column_stack([centers, -0.5 * squared_norms(centers)])
     origin, stretch, units = np.append(origin, 0.0), np.append(stretch, 1.0), np.empty(len(coef))
 
     def predict(row: Floats) -> Any:
         z = (row - origin) * stretch
         np.subtract(keys.dot(z, units), (z.dot(z) - 1) / 2, units)
-        return coef.dot(np.exp(np.maximum(units, _FLOOR, out=units), units)) + intercept
+        return coef.dot(np.exp(np.maximum(units, LOWEST_EXPONENT, out=units), units)) + intercept
 
     return predict

@@ -10,7 +10,7 @@ from annest._checks import check_memory
 from annest._estimator import Estimator
 from annest._solvers import analogy
 from annest._solvers.blocks import row_blocks
-from annest._solvers.distinct import distinct_rows
+from annest._solvers.prepare.distinct import distinct_rows
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats
 

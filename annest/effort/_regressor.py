@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from annest._checks import check_integer, check_number, check_option, is_auto
 from annest._estimator import Estimator, atomic
-from annest._solvers.distinct import distinct_rows
+from annest._solvers.prepare.distinct import distinct_rows
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 from annest.effort._attribution import nearest, shapley_values

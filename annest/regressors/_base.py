@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from annest._checks import check_finite, check_option, check_weights
 from annest._estimator import Estimator
-from annest._solvers.distinct import Rows, distinct_rows
-from annest._solvers.scaling import input_scaling, minmax_scaling, standard_scaling
+from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.prepare.scaling import input_scaling, minmax_scaling, standard_scaling
 from annest._types import Floats
 
 

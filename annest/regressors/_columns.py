@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from annest._checks import check_number, is_auto
-from annest._solvers.distinct import Rows
-from annest._solvers.relevance import MAX_ROWS, length_scales, likeliest_weights
-from annest._solvers.scaling import ROUNDING, input_scaling
+from annest._solvers.layers.relevance import MAX_ROWS, length_scales, likeliest_weights
+from annest._solvers.prepare.distinct import Rows
+from annest._solvers.prepare.scaling import ROUNDING, input_scaling
+from annest._solvers.prepare.tails import Tails, find_tails
 from annest._solvers.subsample import spread_rows
-from annest._solvers.tails import Tails, find_tails
 from annest._types import Bools, Floats, Ints
 
 # The share of the mean weight to which a light row may be raised for tuning.

@@ -10,13 +10,13 @@ from sklearn.utils import check_random_state
 from annest._checks import check_integer, check_memory, check_number, check_option, is_auto
 from annest._estimator import atomic
 from annest._solvers.blocks import row_blocks
-from annest._solvers.distinct import Rows, distinct_rows
-from annest._solvers.layer_search import choose_scale, choose_width, useful_widths
+from annest._solvers.layers.layer_search import choose_scale, choose_width, useful_widths
+from annest._solvers.layers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
 from annest._solvers.one_row import RowFunction, network_function
-from annest._solvers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
+from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.prepare.scaling import standard_scaling
+from annest._solvers.prepare.tails import compress
 from annest._solvers.ridge import Moments, solve_ridge
-from annest._solvers.scaling import standard_scaling
-from annest._solvers.tails import compress
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
 from annest.regressors._columns import long_tails, settle_relevance, varying_columns

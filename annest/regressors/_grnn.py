@@ -9,10 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_option, is_auto
 from annest._estimator import atomic
-from annest._solvers.bandwidth import WIDEST, choose_bandwidths
-from annest._solvers.distinct import Rows, distinct_rows
-from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
-from annest._solvers.scaling import input_scaling, standard_scaling
+from annest._solvers.gaussian import FARTHEST
+from annest._solvers.grnn.bandwidth import WIDEST, choose_bandwidths
+from annest._solvers.grnn.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
+from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.prepare.scaling import input_scaling, standard_scaling
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 from annest.regressors._base import ScaledRegressor
@@ -20,8 +21,6 @@ from annest.regressors._columns import check_per_feature, varying_columns
 
 # The rows whose leave-one-out errors calibrate `return_std`: enough for about 5%.
 _N_PROBES = 256
-# Distances are capped at this many bandwidths, so that their squares stay finite.
-_FARTHEST = 1e100
 
 
 class GRNNRegressor(ScaledRegressor):
@@ -100,7 +99,7 @@ class GRNNRegressor(ScaledRegressor):
         self._targets = (rows.Y - self._level) / self._unit
 
         self.bandwidth_ = self._bandwidths(rows, spread, np.flatnonzero(varying))
-        self._stretch = varying / np.maximum(self.bandwidth_, spread / _FARTHEST)
+        self._stretch = varying / np.maximum(self.bandwidth_, spread / FARTHEST)
         self.feature_importances_ = _importances(spread * self._stretch)
 
         self._keys = make_keys(self._in_bandwidths(rows.X), rows.weight)
@@ -235,7 +234,7 @@ class GRNNRegressor(ScaledRegressor):
         """Turn scaled rows into multiples of the bandwidths, in place."""
         X -= self._origin
         X *= self._stretch
-        return X.clip(-_FARTHEST, _FARTHEST, out=X)
+        return X.clip(-FARTHEST, FARTHEST, out=X)
 
     def _in_units(self, means: Floats) -> Floats:
         """Undo both scalings, and the rounding that could carry a mean out of range."""

@@ -12,7 +12,6 @@ from annest._checks import check_integer, check_number, check_option, is_auto
 from annest._estimator import atomic
 from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
-from annest._solvers.distinct import Rows
 from annest._solvers.mlp.algebra import Network, averaged
 from annest._solvers.mlp.committee import Recipe, evidence_tol, shares
 from annest._solvers.mlp.descent import Damping
@@ -21,6 +20,7 @@ from annest._solvers.mlp.posterior import predictive_variance
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings, Trained
 from annest._solvers.one_row import RowFunction, network_function
+from annest._solvers.prepare.distinct import Rows
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
 from annest.regressors._columns import varying_columns

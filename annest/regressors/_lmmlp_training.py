@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from annest._display import progress
-from annest._solvers.distinct import Rows
 from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.committee import Recipe, affordable, check_size, climb
 from annest._solvers.mlp.evidence import Beliefs
 from annest._solvers.mlp.training import Trained
+from annest._solvers.prepare.distinct import Rows
 from annest._types import Bools
 
 _MIN_ROWS = 2

@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 from annest._checks import check_integer, check_memory, check_number, check_option
 from annest._display import progress
 from annest._estimator import atomic
-from annest._solvers.distinct import Rows, distinct_rows
+from annest._solvers.gaussian import kernel_sums
 from annest._solvers.one_row import RowFunction, gaussian_function
-from annest._solvers.scaling import input_scaling, standard_scaling
-from annest._solvers.svr.kernel import kernel_sums
+from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.prepare.scaling import input_scaling, standard_scaling
 from annest._solvers.svr.search import Search
 from annest._solvers.svr.working_set import solve_svr
 from annest._solvers.swarm import Generation, Settings

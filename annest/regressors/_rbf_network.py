@@ -8,24 +8,20 @@ from numpy.typing import ArrayLike
 
 from annest._checks import check_integer, check_memory, check_number, is_auto
 from annest._estimator import atomic
-from annest._solvers.blocks import row_blocks
-from annest._solvers.ladder import climb
-from annest._solvers.one_row import RowFunction, gaussian_function
-from annest._solvers.radial_layer import (
+from annest._solvers.gaussian import FARTHEST, kernel_sums
+from annest._solvers.layers.ladder import climb
+from annest._solvers.layers.radial_layer import (
     MAX_ROWS,
-    gaussians,
     held_out_error,
     output_weights,
     select_centers,
 )
+from annest._solvers.one_row import RowFunction, gaussian_function
+from annest._solvers.prepare.tails import compress
 from annest._solvers.subsample import spread_rows
-from annest._solvers.tails import compress
 from annest._types import Floats
 from annest.regressors._base import ScaledRegressor
 from annest.regressors._columns import long_tails, settle_relevance, tuning_weights, varying_columns
-
-# Distances are capped at this many bandwidths, so that their squares stay finite.
-_FARTHEST = 1e100
 
 
 class RBFNetworkRegressor(ScaledRegressor):
@@ -155,7 +151,7 @@ class RBFNetworkRegressor(ScaledRegressor):
             self.bandwidth_ = climb(error, length, 0.6, 6, margin=2 / np.sqrt(len(kept)))
         else:
             self.bandwidth_ = check_number("bandwidth", self.bandwidth, above=0)
-        self._stretch /= max(self.bandwidth_, 1 / _FARTHEST)
+        self._stretch /= max(self.bandwidth_, 1 / FARTHEST)
 
         Z = self._stretched(rows.X)
         chosen = select_centers(Z, rows.Y, rows.weight, count, goals)
@@ -182,9 +178,7 @@ class RBFNetworkRegressor(ScaledRegressor):
             The predictions.
         """
         queries = self._stretched(compress(self._scaled_queries(X), self._tails))
-        Y = np.empty((len(queries), self.n_outputs_))
-        for rows in row_blocks(len(queries), self.n_centers_, 2**15):
-            Y[rows] = gaussians(queries[rows], self._centers) @ self.output_coef_
+        Y = kernel_sums(queries, self._centers, self.output_coef_)
         return self._unscaled(Y + self.output_intercept_)
 
     def _row_function(self) -> RowFunction | None:
@@ -202,4 +196,4 @@ class RBFNetworkRegressor(ScaledRegressor):
         """Turn scaled rows into the coordinates in which units are round."""
         Z = X - self._origin
         Z *= self._stretch
-        return Z.clip(-_FARTHEST, _FARTHEST, out=Z)
+        return Z.clip(-FARTHEST, FARTHEST, out=Z)

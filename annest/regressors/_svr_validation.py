@@ -12,7 +12,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GroupKFold, check_cv
 
 from annest._checks import check_integer
-from annest._solvers.distinct import Rows
+from annest._solvers.prepare.distinct import Rows
 from annest._solvers.subsample import spread_rows
 from annest._solvers.svr.race import Fits, Fold
 from annest._types import Floats, Ints

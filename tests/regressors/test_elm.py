@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 
 from annest import ELMRegressor
-from annest._solvers import random_layer
+from annest._solvers.layers import random_layer
 
 FUNCTIONS = {
     "tanh": np.tanh,

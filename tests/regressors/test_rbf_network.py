@@ -7,7 +7,7 @@ from sklearn.metrics import mean_squared_error
 from sklearn.metrics.pairwise import rbf_kernel
 
 from annest import RBFNetworkRegressor
-from annest._solvers import radial_layer
+from annest._solvers.layers import radial_layer
 
 
 def friedman(n_rows, seed=0):

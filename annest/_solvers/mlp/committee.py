@@ -15,7 +15,7 @@ from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings, Trained, train
-from annest._solvers.scaling import input_scaling, standard_scaling
+from annest._solvers.prepare.scaling import input_scaling, standard_scaling
 from annest._types import Floats
 
 # Hidden layers, from almost linear upward. Small networks can all miss a pattern that only a

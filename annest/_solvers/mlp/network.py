@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from annest._solvers.activation import activate
-from annest._solvers.mlp.blas import product
+from annest._solvers.blas import product
 from annest._types import Floats, Ints
 
 

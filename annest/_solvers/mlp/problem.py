@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annest._solvers.mlp.blas import product
+from annest._solvers.blas import product
 from annest._solvers.mlp.network import Jacobian, Layout, forward, with_ones
 from annest._types import Bools, Floats
 

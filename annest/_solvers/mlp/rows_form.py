@@ -8,7 +8,7 @@ and A its signals, so J is never built.
 import numpy as np
 from scipy.linalg import block_diag
 
-from annest._solvers.mlp.blas import cholesky, gram, invert, product, solve
+from annest._solvers.blas import cholesky, gram, invert, product, solve
 from annest._solvers.mlp.problem import Point
 from annest._types import Floats
 

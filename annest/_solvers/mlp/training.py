@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annest._solvers.blocks import keep_freed_memory
 from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.descent import Damping, Descent, NormalEquations
 from annest._solvers.mlp.evidence import Beliefs, revise
@@ -73,7 +72,6 @@ def train(
         start = start.using("tanh")  # The priors are for units that are centred on zero.
     layout = start.layout
     penalty = _on_all_but_biases(layout, settings.penalty) if settings.penalty else None
-    keep_freed_memory()
     descent = Descent(Point(data.problem(layout), start.weights), penalty, settings.damping.start)
     next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if beliefs is None else 1
     beliefs = (beliefs or Beliefs.initial(layout, len(data.X))) if by_evidence else None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from annest._solvers.mlp.blas import cholesky, gram, invert, product, solve
+from annest._solvers.blas import cholesky, gram, invert, product, solve
 from annest._solvers.mlp.network import Jacobian
 from annest._solvers.mlp.problem import Point
 from annest._types import Floats

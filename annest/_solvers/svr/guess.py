@@ -8,8 +8,9 @@ of r / λ there, and one of C in an SVR, so the matching C is a typical residual
 import numpy as np
 from scipy.linalg.lapack import dsyevd
 
+from annest._solvers.blas import product
+from annest._solvers.gaussian import Distances, gaussian
 from annest._solvers.subsample import spread_rows
-from annest._solvers.svr.kernel import Distances, gaussian
 from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Floats
 
@@ -26,7 +27,7 @@ def guess_parameters(X: Floats, y: Floats, low: Floats, high: Floats) -> Floats:
     kept = spread_rows(len(y), _MAX_ROWS)
     level, unit = level_and_unit(y)
     X, y = X[kept], (y[kept] - level) / unit
-    distances = Distances(X)(X)
+    distances = Distances(X, product)(X)
     guesses, errors = [], []
     for gamma in np.geomspace(low[1], high[1], 2 * _N_GAMMAS + 1)[1::2]:
         # A constant in the kernel stands in for the intercept.

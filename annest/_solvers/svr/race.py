@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annest._solvers.blocks import keep_freed_memory, row_blocks
+from annest._solvers.blas import product
+from annest._solvers.blocks import row_blocks
+from annest._solvers.gaussian import Distances, gaussian
 from annest._solvers.svr.admm import estimate_svrs
-from annest._solvers.svr.kernel import Distances, gaussian
 from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Bools, Floats, Ints
 
@@ -65,14 +66,13 @@ def race(
     ndarray of shape (n_candidates, n_folds)
         NaN from where a candidate was dropped or failed.
     """
-    keep_freed_memory()
     scores = np.full(rivals.shape, np.nan)
     running = np.arange(len(params))
     # The penalty that suited a candidate on one fold is the guess for the next.
     penalty = _FIRST_RESIDUAL * level_and_unit(y)[1] / (params[:, 0] * folds[0].train_weight.mean())
     for index, fold in enumerate(folds):
         # One matrix serves all candidates, for both fitting and predicting.
-        distances = Distances(X[fold.train])(X[np.concatenate([fold.train, fold.test])])
+        distances = Distances(X[fold.train], product)(X[np.concatenate([fold.train, fold.test])])
         for block in row_blocks(len(running), distances.size, _BATCH_SIZE):
             batch = running[block]
             fits, penalty[batch] = _fit(distances, y, fold, params[batch], penalty[batch])

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from annest._solvers.blas import product
+from annest._solvers.gaussian import Distances, kernel_sums
 from annest._solvers.svr.interior import solve_dual
-from annest._solvers.svr.kernel import Distances, gaussian, kernel_sums
 from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Bools, Floats, Ints
 
@@ -56,8 +57,7 @@ def solve_svr(X: Floats, y: Floats, limit: Floats, gamma: float, epsilon: float)
 
         block = chooser.next_block(rise / tol, fall / tol, (coef != 0) & (np.abs(coef) < limit))
         rows, old = X[block], coef[block]
-        kernel = Distances(rows)(rows)
-        gaussian(kernel, gamma, out=kernel)
+        kernel = Distances(rows, product).kernel(rows, gamma)
         target = residual[block] + np.einsum("ij,j->i", kernel, old)
         coef[block] = new = _solve_block(kernel, target, limit[block], epsilon, old.sum(), unit)
         moved = new != old
@@ -102,7 +102,7 @@ class _Chooser:
         elif self.round % 2:
             # Too many are free. A neighbourhood settles the function's fine detail...
             centre = self.X[[worst_pair[self.round // 2 % 2]]]
-            distances = Distances(centre)(self.X)[:, 0]
+            distances = Distances(centre, product)(self.X)[:, 0]
             size, priority = _BLOCK, (unhappy | free) - distances / (distances.max() + 1)
         else:
             # ...and rows from everywhere settle its broad shape.

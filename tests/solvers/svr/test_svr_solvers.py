@@ -7,10 +7,10 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
+from annest._solvers.gaussian import kernel_sums
 from annest._solvers.svr import working_set
 from annest._solvers.svr.admm import estimate_svrs
 from annest._solvers.svr.guess import guess_parameters
-from annest._solvers.svr.kernel import kernel_sums
 from annest._solvers.svr.race import Fold, race
 from annest._solvers.svr.working_set import solve_svr
 

@@ -1,14 +1,15 @@
 """A layer of Gaussian units: which rows to centre them on, and their output weights."""
 
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import reduce
 from itertools import islice
 from operator import add
 
 import numpy as np
 
 from annest._solvers.blocks import row_blocks
-from annest._solvers.forward_selection import forward_selection
+from annest._solvers.gaussian import Distances
+from annest._solvers.layers.forward_selection import forward_selection
 from annest._solvers.ridge import Moments, Ridge, joint_log_error, solve_ridge
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
@@ -31,16 +32,6 @@ _EXACT = 1e-10
 _JITTER = 1e-10
 
 
-def gaussians(rows: Floats, centers: Floats) -> Floats:
-    """Return ``exp(-|row - centre|² / 2)``, with a column per centre."""
-    exponent: Floats = rows @ centers.T
-    exponent -= 0.5 * np.einsum("ij,ij->i", centers, centers)
-    exponent -= 0.5 * np.einsum("ij,ij->i", rows, rows)[:, None]
-    # The floor keeps products of two units from going subnormal, which is slow.
-    np.exp(exponent.clip(-100.0, 0.0, out=exponent), out=exponent)
-    return exponent
-
-
 def select_centers(
     Z: Floats, Y: Floats, weight: Floats, count: int | None, goal: Floats | None, work: float = 1.0
 ) -> Ints:
@@ -51,7 +42,7 @@ def select_centers(
     ``work`` is the share of the usual effort to spend.
     """
     sample, candidates = _sample_and_candidates(Z, count or 0, work)
-    units = partial(gaussians, centers=Z[candidates])
+    units = Distances(Z[candidates]).kernel
     weight = weight[sample] / weight[sample].mean()
     moments = _moments(units, len(candidates), Z[sample], Y[sample], weight)
     steps = forward_selection(moments.scatter, Y.shape[1])
@@ -108,7 +99,7 @@ def held_out_error(
     train = Z[~held], Y[~held], weight[~held]
     centers = train[0][select_centers(*train, count, goal, work=0.125)]
     ridge = output_weights(*train, centers, alpha)
-    miss = gaussians(Z[held], centers) @ ridge.coef + ridge.intercept - Y[held]
+    miss = Distances(centers).kernel(Z[held]) @ ridge.coef + ridge.intercept - Y[held]
     return joint_log_error(
         weight[held] / weight.mean() @ miss**2 / (Y.var(axis=0) + 1e-150) + 1e-150
     )
@@ -122,9 +113,10 @@ def output_weights(
     That is kernel ridge regression's penalty. It measures how rough the function is, whereas wᵀw
     would forbid the large, cancelling weights with which wide units make a smooth one.
     """
-    values, vectors = np.linalg.eigh(gaussians(centers, centers))
+    units = Distances(centers).kernel
+    values, vectors = np.linalg.eigh(units(centers))
     basis = vectors / np.sqrt(np.maximum(values, 0) + _JITTER)
-    moments = _moments(lambda rows: gaussians(rows, centers) @ basis, len(centers), Z, Y, weight)
+    moments = _moments(lambda rows: units(rows) @ basis, len(centers), Z, Y, weight)
     ridge = solve_ridge(moments, Y.shape[1], alpha)
     return ridge._replace(coef=basis @ ridge.coef)
 

@@ -1,8 +1,8 @@
 """Matrix products and factorisations, all through scipy's BLAS.
 
 numpy and scipy each bring a pool of threads that spin after a call, and a loop that alternates
-between them runs several times slower. Training needs LAPACK routines that only scipy exposes, so
-its products go through scipy too. Symmetric matrices are Fortran-ordered and hold their lower
+between them runs several times slower. A solver that needs LAPACK routines that only scipy exposes
+takes its products from here too. Symmetric matrices are Fortran-ordered and hold their lower
 triangle, with zeros above it.
 """
 

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
-from annest._solvers import bandwidth
-from annest._solvers.bandwidth import LeaveOneOut, choose_bandwidths
+from annest._solvers.grnn import bandwidth
+from annest._solvers.grnn.bandwidth import LeaveOneOut, choose_bandwidths
 
 POINT = np.log([0.3, 0.8, 2.0])
 

@@ -3,7 +3,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
-from annest._solvers.relevance import length_scales, surprise
+from annest._solvers.layers.relevance import length_scales, surprise
 
 
 def test_surprise_and_gradient_equal_the_definition():

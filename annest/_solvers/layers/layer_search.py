@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from annest._solvers.distinct import Rows
-from annest._solvers.ladder import climb
-from annest._solvers.random_layer import layer_moments, scaled_layer
+from annest._solvers.layers.ladder import climb
+from annest._solvers.layers.random_layer import layer_moments, scaled_layer
+from annest._solvers.prepare.distinct import Rows
 from annest._solvers.ridge import solve_ridge
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats

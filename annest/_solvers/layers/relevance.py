@@ -13,6 +13,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
+from annest._solvers.blas import product
+from annest._solvers.gaussian import Distances
 from annest._types import Floats
 
 #: The most rows worth passing: the cost is cubic in them.
@@ -95,11 +97,8 @@ def surprise(point: Floats, X: Floats, Y: Floats, weight: Floats) -> tuple[float
     """
     n_rows, n_outputs = Y.shape
     Z, noise = X * np.exp(-point[:-1]), np.exp(point[-1]) / np.maximum(weight, 1e-12)
-    half = 0.5 * np.einsum("ij,ij->i", Z, Z)
-    kernel = blas.dgemm(1.0, Z, Z, trans_b=True)
-    kernel -= half
-    kernel -= half[:, None]
-    np.exp(kernel.clip(-60, 0, out=kernel), out=kernel)
+    # Symmetric, so its transpose is the same matrix in the Fortran order that LAPACK wants.
+    kernel = Distances(Z, product).kernel(Z).T
 
     covariance = kernel.copy(order="F")
     covariance[np.diag_indices(n_rows)] += noise

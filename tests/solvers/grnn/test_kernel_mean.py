@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from annest._solvers import kernel_mean
-from annest._solvers.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
+from annest._solvers.grnn import kernel_mean
+from annest._solvers.grnn.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
 
 
 def problem(n_rows, n_queries, spread):

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from annest._solvers.tails import compress, find_tails
+from annest._solvers.prepare.tails import compress, find_tails
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=2000)

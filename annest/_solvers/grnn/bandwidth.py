@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from annest._solvers.blocks import row_blocks
-from annest._solvers.kernel_mean import exponentiate, exponents, make_keys, with_ones
+from annest._solvers.grnn.kernel_mean import exponentiate, exponents, make_keys, with_ones
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from annest._solvers.ladder import climb
+from annest._solvers.layers.ladder import climb
 
 
 @pytest.mark.parametrize(("best", "expected"), [(8, 8), (1, 1), (0.25, 0.25), (1e6, 32)])

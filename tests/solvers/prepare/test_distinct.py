@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from annest._solvers.distinct import distinct_rows
-from annest._solvers.scaling import standard_scaling
+from annest._solvers.prepare.distinct import distinct_rows
+from annest._solvers.prepare.scaling import standard_scaling
 
 
 def test_rows_are_merged_as_by_numpy_unique():

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from annest._solvers.forward_selection import forward_selection
+from annest._solvers.layers.forward_selection import forward_selection
 
 
 def test_each_step_equals_a_refit_per_candidate():

@@ -10,7 +10,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from annest._solvers.scaling import standard_scaling
+from annest._solvers.prepare.scaling import standard_scaling
 from annest._solvers.subsample import outline
 from annest._types import Floats, Ints
 

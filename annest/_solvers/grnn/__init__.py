@@ -1,0 +1,1 @@
+"""The general regression neural network: Gaussian-weighted means, and their bandwidths."""

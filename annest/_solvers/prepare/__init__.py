@@ -1,0 +1,1 @@
+"""Make training rows ready for a solver: merge repeats, scale columns, compress long tails."""
