@@ -1,4 +1,4 @@
-"""Import the libraries of the ``notebook`` extra."""
+"""Import the libraries of annest's extras."""
 
 import importlib
 from typing import Any
@@ -10,6 +10,7 @@ def import_extra(module: str, purpose: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
+        extra = "export" if package in ("onnx", "openpyxl") else "notebook"
         raise ImportError(
-            f"{purpose} needs {package}. Install it, or annest's 'notebook' extra."
+            f"{purpose} needs {package}. Install it, or annest's {extra!r} extra."
         ) from error

@@ -1,7 +1,6 @@
 """Boehm's COCOMO models, as published or calibrated to local history."""
 
 import re
-import warnings
 from collections.abc import Container
 from dataclasses import replace
 from typing import Any, Self
@@ -11,8 +10,9 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from annest._checks import check_option, is_auto
+from annest._checks import check_option, is_auto, warn
 from annest._estimator import Estimator, atomic
+from annest._frames import Frame, phrase, read_queries, read_table
 from annest._types import Floats
 from annest.effort import _constants as cocomo
 from annest.effort._cocomo_columns import (
@@ -26,11 +26,10 @@ from annest.effort._cocomo_columns import (
     read_sizes,
 )
 from annest.effort._encoder import takes_project_tables
+from annest.effort._history import read_history
 from annest.effort._plans import warn_of_gaps, warn_of_other_unit
-from annest.effort._reading import read_history, read_queries, read_sheet
 from annest.effort._roles import read_ranks
-from annest.effort._sheet import Sheet
-from annest.effort._spelling import MODE_CODES, phrase
+from annest.effort._vocabulary import MODE_CODES
 
 _THOUSANDS_NAME = re.compile(r"k ?(s?loc|dsi)|thousand")
 _KLOC_PER_UNIT = {"kloc": 1.0, "loc": 1e-3}
@@ -135,14 +134,14 @@ class CocomoRegressor(RegressorMixin, Estimator):
                 "Calibration requires y to be passed, but the target y is None. For the model as "
                 "published, pass calibrate=False."
             )
-        sheet, effort = (read_sheet(X), None) if y is None else read_history(X, y)[:2]
-        self._fit(sheet, effort)
-        inputs = self._inputs(self._with_defined_ratings(sheet))
+        table, effort = (read_table(X), None) if y is None else read_history(X, y)[:2]
+        self._fit(table, effort)
+        inputs = self._inputs(self._with_defined_ratings(table))
         if self.calibrate and effort is not None:
-            is_sized = sheet.needed(self.columns_["size"]).is_filled
+            is_sized = table.needed(self.columns_["size"]).is_filled
             self._calibrate(inputs[is_sized], effort[is_sized])
         elif self.version_ != "II" and "mode" not in self.columns_ and is_auto(self.mode):
-            warnings.warn("X has no 'mode' column: taking semidetached. Pass mode=.", stacklevel=2)
+            warn("X has no 'mode' column: taking semidetached. Pass mode=.")
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -200,19 +199,19 @@ class CocomoRegressor(RegressorMixin, Estimator):
         values = self._query_inputs(X)[:, 2:]
         return dict(zip(self._drivers(), values.T, strict=True))
 
-    def _fit(self, sheet: Sheet, effort: Floats | None) -> Self:
+    def _fit(self, table: Frame, effort: Floats | None) -> Self:
         """Set up the published model for a table that has been read."""
         check_option("version", self.version, ("auto", *DRIVERS))
         check_option("calibrate", self.calibrate, (True, False))
         check_option("size_unit", self.size_unit, ("auto", *_KLOC_PER_UNIT))
         check_option("mode", self.mode, ("auto", *cocomo.MODES))
-        sheet.note_columns(self)
-        self._labels = [column.label for column in sheet.columns]
-        self.version_ = find_version(sheet) if is_auto(self.version) else self.version
-        size = find_size(sheet) if is_auto(self.size) else sheet.named_by("size", self.size)
-        mode = find_mode(sheet) if self.version_ != "II" and is_auto(self.mode) else None
+        table.refuse_twins()
+        table.note_columns(self)
+        self.version_ = find_version(table) if is_auto(self.version) else self.version
+        size = find_size(table) if is_auto(self.size) else table.named_by("size", self.size)
+        mode = find_mode(table) if self.version_ != "II" and is_auto(self.mode) else None
         columns = {"size": size} | ({"mode": mode} if mode else {})
-        columns |= find_drivers(sheet, self.version_)
+        columns |= find_drivers(table, self.version_)
         self.columns_ = {name: column.label for name, column in columns.items()}
         self._gappy = [name for name, column in columns.items() if not column.is_filled.all()]
         known = read_sizes(size)[size.is_filled]
@@ -222,14 +221,14 @@ class CocomoRegressor(RegressorMixin, Estimator):
         self.factor_, self.exponent_shift_ = 1.0, 0.0
         self.size_unit_ = self.size_unit
         if is_auto(self.size_unit):
-            self._choose_size_unit(sheet, effort)
+            self._choose_size_unit(table, effort)
         return self
 
     @property
     def _kloc_per_unit(self) -> float:
         return _KLOC_PER_UNIT[self.size_unit_]
 
-    def _choose_size_unit(self, sheet: Sheet, effort: Floats | None) -> None:
+    def _choose_size_unit(self, table: Frame, effort: Floats | None) -> None:
         label, self.size_unit_ = self.columns_["size"], "kloc"
         if _THOUSANDS_NAME.search(phrase(label)) and self._sizes[1] < _MOST_USUAL_KLOC:
             return
@@ -238,7 +237,7 @@ class CocomoRegressor(RegressorMixin, Estimator):
                 f"Column {label!r} may hold lines or thousands of lines. Pass size_unit='loc' or "
                 "size_unit='kloc', or give fit the known efforts."
             )
-        inputs = self._inputs(sheet)
+        inputs = self._inputs(table)
 
         def implausibility(unit: str) -> float:
             shifted = inputs.copy()
@@ -261,35 +260,34 @@ class CocomoRegressor(RegressorMixin, Estimator):
 
     def _query_inputs(self, X: Any) -> Floats:
         check_is_fitted(self)
-        sheet = read_queries(X, self, self._labels)
-        self._warn_of_gaps(sheet)
-        warn_of_other_unit(sheet.needed(self.columns_["size"]), *self._sizes)
-        return self._inputs(self._with_defined_ratings(sheet))
+        table = read_queries(X, self)
+        self._warn_of_gaps(table)
+        warn_of_other_unit(table.needed(self.columns_["size"]), *self._sizes)
+        return self._inputs(self._with_defined_ratings(table))
 
-    def _warn_of_gaps(self, sheet: Sheet, but: Container[Any] = ()) -> None:
+    def _warn_of_gaps(self, table: Frame, but: Container[Any] = ()) -> None:
         for name, label in self.columns_.items():
             if label not in but and (name not in self._gappy or name == "size"):
                 stand_in = {"size": "the median size", "mode": "semidetached"}.get(name, "nominal")
-                warn_of_gaps(sheet.needed(label), stand_in)
+                warn_of_gaps(table.needed(label), stand_in)
 
-    def _with_defined_ratings(self, sheet: Sheet) -> Sheet:
+    def _with_defined_ratings(self, table: Frame) -> Frame:
         """Replace each rating that COCOMO does not define by the nearest, with a warning."""
         for name in self._drivers():
-            column = sheet.needed(self.columns_[name])
+            column = table.needed(self.columns_[name])
             ranks = read_ranks(column, "rating")
             levels = nearest_defined(ranks, DRIVERS[self.version_][name])
             if (is_undefined := np.abs(levels - ranks) > 0).any():
-                warnings.warn(
+                warn(
                     f"{column.locate(is_undefined)} is not defined for {name.upper()}. Using the "
-                    f"nearest rating that is, {cocomo.LEVELS[levels[is_undefined.argmax()]]!r}.",
-                    stacklevel=2,
+                    f"nearest rating that is, {cocomo.LEVELS[levels[is_undefined.argmax()]]!r}."
                 )
                 codes = np.where(is_undefined, len(column.words) + levels, column.codes)
                 mended = replace(column, codes=codes, words=[*column.words, *cocomo.LEVELS])
-                sheet = replace(
-                    sheet, columns=[mended if c is column else c for c in sheet.columns]
+                table = replace(
+                    table, columns=[mended if c is column else c for c in table.columns]
                 )
-        return sheet
+        return table
 
     def _sources(self) -> list[Any]:
         """Return the label behind each column of `_inputs`; None for a mode that has none."""
@@ -298,16 +296,16 @@ class CocomoRegressor(RegressorMixin, Estimator):
     def _drivers(self) -> list[str]:
         return [name for name in self.columns_ if name not in ("size", "mode")]
 
-    def _inputs(self, sheet: Sheet) -> Floats:
+    def _inputs(self, table: Frame) -> Floats:
         """Return columns of log KLOC, the mode's code and each driver's value."""
-        sizes = read_sizes(sheet.needed(self.columns_["size"]))
+        sizes = read_sizes(table.needed(self.columns_["size"]))
         kloc = np.where(np.isnan(sizes), self._sizes[1], sizes) * self._kloc_per_unit
         modes = np.full(len(kloc), float(MODE_CODES.get(self.mode, _SEMIDETACHED)))
         if "mode" in self.columns_:
-            column = sheet.needed(self.columns_["mode"]).as_words()
+            column = table.needed(self.columns_["mode"]).as_words()
             modes = np.nan_to_num(read_ranks(column, "mode"), nan=_SEMIDETACHED)
         drivers = [
-            read_driver(sheet.needed(self.columns_[name]), name, self.version_)
+            read_driver(table.needed(self.columns_[name]), name, self.version_)
             for name in self._drivers()
         ]
         return np.array([np.log(kloc), modes, *drivers]).T

@@ -6,11 +6,11 @@ from math import isnan
 
 import numpy as np
 
+from annest._frames import Column, Frame, fold, holds_numbers, phrase
 from annest._types import Bools, Floats, Ints
 from annest.effort import _constants as cocomo
 from annest.effort._roles import EVERYDAY_NAMES, read_ranks
-from annest.effort._sheet import Column, Sheet
-from annest.effort._spelling import MODE_CODES, SCALES, fold, is_quantity, nearest_rank, phrase
+from annest.effort._vocabulary import MODE_CODES, SCALES, nearest_rank
 
 DRIVERS = {
     "basic": {},
@@ -20,27 +20,27 @@ DRIVERS = {
 _LINES_NAME = re.compile(r"k ?(s?loc|dsi)|\b(s?loc|dsi|lines)\b")
 
 
-def suits_cocomo(sheet: Sheet) -> bool:
+def suits_cocomo(table: Frame) -> bool:
     """Tell whether a table has one size in lines, and a mode or drivers that COCOMO can read."""
-    drivers = find_drivers(sheet, find_version(sheet))
+    drivers = find_drivers(table, find_version(table))
     return (
-        len(_size_candidates(sheet)) == 1
-        and bool(drivers or find_mode(sheet))
+        len(_size_candidates(table)) == 1
+        and bool(drivers or find_mode(table))
         and all(_holds_driver(column, name) for name, column in drivers.items())
     )
 
 
-def _size_candidates(sheet: Sheet) -> list[Column]:
-    numeric = [column for column in sheet.columns if column.share(is_quantity, numbers=True) > 0.5]
+def _size_candidates(table: Frame) -> list[Column]:
+    numeric = [column for column in table.columns if holds_numbers(column)]
     in_lines = [column for column in numeric if _LINES_NAME.search(phrase(column.label))]
-    return in_lines or [c for c in numeric if fold(c.label) == "size" or len(sheet.columns) == 1]
+    return in_lines or [c for c in numeric if fold(c.label) == "size" or len(table.columns) == 1]
 
 
-def find_size(sheet: Sheet) -> Column:
+def find_size(table: Frame) -> Column:
     """Return the one column of sizes in lines of code."""
-    candidates = _size_candidates(sheet)
+    candidates = _size_candidates(table)
     if len(candidates) != 1:
-        labels = [column.label for column in candidates or sheet.columns]
+        labels = [column.label for column in candidates or table.columns]
         raise ValueError(
             f"COCOMO needs one column of sizes in lines of code, such as 'kloc'. Pass size= to "
             f"say which of {labels} it is."
@@ -48,9 +48,9 @@ def find_size(sheet: Sheet) -> Column:
     return candidates[0]
 
 
-def find_mode(sheet: Sheet) -> Column | None:
+def find_mode(table: Frame) -> Column | None:
     """Return the column of COCOMO 81's modes, if there is one."""
-    for column in sheet.columns:
+    for column in table.columns:
         if fold(column.label).endswith("mode") and (
             column.share(lambda word: nearest_rank(word, MODE_CODES) is not None) > 0.5
         ):
@@ -58,20 +58,20 @@ def find_mode(sheet: Sheet) -> Column | None:
     return None
 
 
-def find_drivers(sheet: Sheet, version: str) -> dict[str, Column]:
+def find_drivers(table: Frame, version: str) -> dict[str, Column]:
     """Return the column of each driver of a version that has one."""
     found = {}
     for name in DRIVERS[version]:
-        column = sheet.find(name) or sheet.find(cocomo.OTHER_NAMES_II.get(name, name))
+        column = table.find(name) or table.find(cocomo.OTHER_NAMES_II.get(name, name))
         if column and (name not in EVERYDAY_NAMES or _holds_driver(column, name)):
             found[name] = column
     return found
 
 
-def find_version(sheet: Sheet) -> str:
+def find_version(table: Frame) -> str:
     """Name the version that can read the most columns."""
-    n_81, n_ii = (len(find_drivers(sheet, version)) for version in ("intermediate", "II"))
-    if n_ii > n_81 + bool(find_mode(sheet)):
+    n_81, n_ii = (len(find_drivers(table, version)) for version in ("intermediate", "II"))
+    if n_ii > n_81 + bool(find_mode(table)):
         return "II"
     return "intermediate" if n_81 else "basic"
 

@@ -9,13 +9,12 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from annest._checks import check_memory, is_auto
+from annest._checks import check_memory
 from annest._estimator import Estimator, atomic
+from annest._frames import Frame, read_queries, read_table
 from annest._types import Bools, Floats
 from annest.effort._plans import Plan, encode, is_outside, learn
-from annest.effort._reading import read_queries, read_sheet
 from annest.effort._roles import UNUSED, find_role
-from annest.effort._sheet import Sheet
 
 
 class EffortEncoder(TransformerMixin, Estimator):
@@ -75,7 +74,7 @@ class EffortEncoder(TransformerMixin, Estimator):
         -------
         self
         """
-        return self._fit(read_sheet(X))
+        return self._fit(read_table(X))
 
     def transform(self, X: Any) -> Floats:
         """Encode projects. Warn of a new category, and of an empty cell where there never was one.
@@ -92,7 +91,7 @@ class EffortEncoder(TransformerMixin, Estimator):
         check_is_fitted(self)
         if shape := getattr(X, "shape", None):  # Reading a table that is too long takes a while.
             self._checked_shape(shape[0])
-        return self._encode(read_queries(X, self, list(self.column_roles_)))
+        return self._encode(read_queries(X, self))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
         """Name the outputs, as in ``log(kloc)``, ``cplx`` and ``language=Java``.
@@ -124,20 +123,19 @@ class EffortEncoder(TransformerMixin, Estimator):
                 names.append(f"log({shown[label]})" if "shift" in plan else str(shown[label]))
         return np.array(names, dtype=object)
 
-    def _fit(self, sheet: Sheet, *, logged: object = None) -> Self:
+    def _fit(self, table: Frame, *, logged: object = None) -> Self:
         """Fit on a table that has been read. The column ``logged`` is logged whatever it holds."""
-        chosen = () if is_auto(self.categorical) or self.categorical is None else self.categorical
-        if isinstance(chosen, str) or not np.iterable(chosen):
-            raise ValueError(f"categorical must be 'auto' or a list of columns, got {chosen!r}.")
-        roles = {sheet.named_by("categorical", name).label: "category" for name in chosen}
+        table.refuse_twins()
+        chosen = table.all_named_by("categorical", self.categorical)
+        roles = {column.label: "category" for column in chosen}
         roles[logged] = "logged number"
-        sheet.note_columns(self)
+        table.note_columns(self)
         self._plans = [
-            learn(column, roles.get(column.label) or find_role(column)) for column in sheet.columns
+            learn(column, roles.get(column.label) or find_role(column)) for column in table.columns
         ]
         self.column_roles_ = {
             column.label: "constant" if plan.get("is_constant") else plan["role"]
-            for column, plan in zip(sheet.columns, self._plans, strict=True)
+            for column, plan in zip(table.columns, self._plans, strict=True)
         }
         return self
 
@@ -155,21 +153,21 @@ class EffortEncoder(TransformerMixin, Estimator):
         check_memory(8 * n_rows * width, f"{n_rows:,} x {width:,} numbers", "Split X.")
         return n_rows, width
 
-    def _encode(self, sheet: Sheet) -> Floats:
-        encoded, start = np.empty(self._checked_shape(len(sheet.rows)), order="F"), 0
+    def _encode(self, table: Frame) -> Floats:
+        encoded, start = np.empty(self._checked_shape(len(table.rows)), order="F"), 0
         for label, plan in self._used().items():
             stop = start + len(plan["usual"])
-            encoded[:, start:stop] = encode(sheet.needed(label), plan)
+            encoded[:, start:stop] = encode(table.needed(label), plan)
             start = stop
         return encoded
 
-    def _outside(self, sheet: Sheet) -> dict[Any, Bools]:
+    def _outside(self, table: Frame) -> dict[Any, Bools]:
         """Mark the cells that lie outside the history: beyond its range, or of a new category."""
         plans = zip(self.column_roles_, self._plans, strict=True)
         return {
             label: is_outside(column, plan)
             for label, plan in plans
-            if plan["role"] not in UNUSED and (column := sheet.find(label))
+            if plan["role"] not in UNUSED and (column := table.find(label))
         }
 
 

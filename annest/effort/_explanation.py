@@ -1,9 +1,7 @@
 """The reasons for effort estimates, as a table and a plot."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +9,8 @@ from numpy.typing import NDArray
 from annest._checks import check_integer
 from annest._display import Report, Table, axes_for, literal
 from annest._display.tables import format_cell
-from annest._types import Floats
-from annest.effort._sheet import Column
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from annest._frames import Column
+from annest._types import Axes, Floats
 
 _MAX_NOTES = 10
 
@@ -52,6 +47,7 @@ class Explanation(Report):
     outside: Any
     typical: dict[Any, str | float]
     _columns: list[Column]
+    _names: NDArray[Any]
     _similar_names: NDArray[Any]
 
     def plot(self, ax: Axes | None = None, *, row: int = 0, n_inputs: int = 10) -> Axes:
@@ -104,12 +100,12 @@ class Explanation(Report):
         ax.set_yticks(places, [literal(label) for label in labels])
         _label_log_axis(ax, np.append(levels, efforts))
         ax.set(ylim=(places[-1] + 0.7, -0.7), xlabel="effort")
-        ax.set_title(literal(f"The estimate for project {self._columns[0].rows[row]}"))
+        ax.set_title(literal(f"The estimate for project {self._labels()[row]}"))
         return ax
 
     def _table(self) -> Table:
         factors, outside = np.asarray(self.factors), np.asarray(self.outside)
-        labels, typical = self._columns[0].rows, list(self.typical.values())
+        labels, typical = self._labels(), list(self.typical.values())
         cells = [(i, j) for i in range(len(labels)) for j in _telling(factors[i], outside[i])]
         columns = {
             "project": [labels[i] for i, _ in cells],
@@ -130,6 +126,10 @@ class Explanation(Report):
         title = f"A typical past project takes {format_cell(self.base)}. Multiply by each factor."
         return Table(columns, title, tuple(notes))
 
+    def _labels(self) -> list[Any]:
+        """Name the projects: by their identifier, or else by row label."""
+        return [name or row for name, row in zip(self._names, self._columns[0].rows, strict=True)]
+
     def _describe_similar(self, start: int, stop: int) -> list[list[str]]:
         """Name the similar projects of some rows: by their identifier, or else by row label."""
         pairs = zip(np.asarray(self.similar)[start:stop], self._similar_names[start:], strict=False)
@@ -137,15 +137,6 @@ class Explanation(Report):
             [name or f"project {label}" for label, name in zip(*pair, strict=True)]
             for pair in pairs
         ]
-
-
-def labelled_like(X: Any, values: NDArray[Any], columns: list[Any]) -> Any:
-    """Return a table of X's own kind, with X's row labels."""
-    if hasattr(X, "iloc"):
-        return type(X)(values, index=X.index, columns=columns)
-    if hasattr(X, "columns"):
-        return type(X)(dict(zip(map(str, columns), values.T.tolist(), strict=True)))
-    return values
 
 
 def _as_typed(cell: str | float) -> str:

@@ -1,15 +1,14 @@
 """Learn what is usual in one column of projects, and encode such a column by that plan."""
 
-import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from annest._checks import warn
+from annest._frames import Column, fold
 from annest._types import Bools, Floats
-from annest.effort._roles import UNUSED, read_ranks
-from annest.effort._sheet import Column
-from annest.effort._spelling import SCALES, TICKS, fold, names_a_size, nearest_rank
+from annest.effort._roles import UNUSED, read_ranks, scale_ranks
+from annest.effort._vocabulary import SCALES, names_a_size, nearest_rank
 
 _MAX_CATEGORIES = 50
 # Where this share of a column of categories is empty, that says something: a box is not ticked, or
@@ -24,7 +23,7 @@ def warn_of_gaps(column: Column, stand_in: str) -> None:
     """Warn of empty cells in a column that the history always had filled."""
     if not column.is_filled.all():
         where = column.locate(~column.is_filled)
-        warnings.warn(f"{where} where the history had none. Using {stand_in}.", stacklevel=2)
+        warn(f"{where} where the history had none. Using {stand_in}.")
 
 
 def warn_of_other_unit(column: Column, low: float, usual: float, high: float) -> None:
@@ -34,10 +33,9 @@ def warn_of_other_unit(column: Column, low: float, usual: float, high: float) ->
     is_off = (sizes > max(midway * usual, 4 * high)) | (sizes < min(usual / midway, low / 4))
     is_off &= sizes != 0
     if is_off.any():
-        warnings.warn(
+        warn(
             f"{column.locate(is_off)} is far outside the history's {low:g} to {high:g}. Is it in "
-            "another unit, such as lines for thousands of lines, or per cent for a share?",
-            stacklevel=2,
+            "another unit, such as lines for thousands of lines, or per cent for a share?"
         )
 
 
@@ -53,9 +51,11 @@ def learn(column: Column, role: str) -> Plan:
     if role == "rating":
         read_ranks(column.as_words(), "rating")  # A history must have no slips.
     if role in SCALES:
-        plan["ranks"] = SCALES[role] | (TICKS if role == "yes or no" else {})
+        plan["ranks"] = scale_ranks(column, role)
     elif role == "ordered category":
         plan["ranks"] = {key: rank for rank, key in enumerate(column.order)}
+    column = _with_none(column, plan)
+    plan["was_filled"] = bool(column.is_filled.all())
     values = _values(column, plan)[column.is_filled]
     low, high = float(values.min()), float(values.max())
     if role == "logged number":
@@ -70,7 +70,7 @@ def learn(column: Column, role: str) -> Plan:
 
 def encode(column: Column, plan: Plan) -> Floats:
     """Return a column of numbers for each entry of the plan's ``"usual"``."""
-    return (_one_hot if plan["role"] == "category" else _quantity)(column, plan)
+    return (_one_hot if plan["role"] == "category" else _quantity)(_with_none(column, plan), plan)
 
 
 def is_outside(column: Column, plan: Plan) -> Bools:
@@ -82,6 +82,11 @@ def is_outside(column: Column, plan: Plan) -> Bools:
     else:
         values = column.numbers
     return np.asarray(column.is_filled & ~((values >= plan["low"]) & (values <= plan["high"])))
+
+
+def _with_none(column: Column, plan: Plan) -> Column:
+    """Take "None" for a word, and not an empty cell, where the history had it as a level."""
+    return column.with_word("None", column.says_none) if "none" in plan.get("ranks", ()) else column
 
 
 def _learn_categories(column: Column) -> Plan:
@@ -104,7 +109,7 @@ def _values(column: Column, plan: Plan) -> Floats:
         return column.as_numbers()
     if plan["role"] == "rating":
         ranks = plan["ranks"]
-        if any(key not in ranks and nearest_rank(key, ranks) is not None for key in column.keys):
+        if any(key not in ranks and nearest_rank(key, ranks) is not None for key in column.levels):
             read_ranks(column, "rating")  # Names the slip.
     return column.as_words().look_up(plan["ranks"])
 
@@ -113,7 +118,7 @@ def _warn_of_unknown(column: Column, values: Floats, plan: Plan, stand_in: str) 
     if plan["was_filled"]:
         warn_of_gaps(column, stand_in)
     if (is_new := np.isnan(values) & column.is_filled).any():
-        warnings.warn(f"{column.locate(is_new)} is a new category. Using {stand_in}.", stacklevel=2)
+        warn(f"{column.locate(is_new)} is a new category. Using {stand_in}.")
 
 
 def _quantity(column: Column, plan: Plan) -> Floats:
@@ -140,10 +145,7 @@ def _category_codes(column: Column, plan: Plan) -> Floats:
 
 def _as_categories(column: Column, plan: Plan) -> Column:
     column = column.as_words()
-    if not plan["has_blanks"]:
-        return column
-    codes = np.where(column.is_filled, column.codes, len(column.words))
-    return replace(column, codes=codes, words=[*column.words, _BLANK])
+    return column.with_word(_BLANK, ~column.is_filled) if plan["has_blanks"] else column
 
 
 def _one_hot(column: Column, plan: Plan) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 from sklearn.base import RegressorMixin, clone
 from sklearn.model_selection import GroupKFold
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from annest._checks import check_integer, check_number, check_option, is_auto
 from annest._estimator import Estimator, atomic
+from annest._frames import Column, Frame, frame_like, read_queries
 from annest._solvers.prepare.distinct import distinct_rows
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
@@ -21,10 +22,9 @@ from annest.effort._cocomo import CocomoRegressor
 from annest.effort._cocomo_columns import suits_cocomo
 from annest.effort._correction import Correction, check_width
 from annest.effort._encoder import EffortEncoder, takes_project_tables
-from annest.effort._explanation import Explanation, labelled_like
-from annest.effort._reading import read_history, read_queries
-from annest.effort._sheet import Column, Sheet
-from annest.effort._spelling import names_an_effort
+from annest.effort._explanation import Explanation
+from annest.effort._history import read_history
+from annest.effort._vocabulary import names_an_effort
 
 _MAX_VALIDATED = 2000  # Projects. Their errors pin the coverage of an interval to about 1%.
 
@@ -123,25 +123,25 @@ class EffortRegressor(RegressorMixin, Estimator):
             raise ValueError("point='mean' rests on out-of-sample errors, so cv cannot be None.")
         if self.cv is not None:
             check_integer("cv", self.cv, at_least=2)
-        sheet, effort, kept = read_history(X, y)
+        table, effort, kept = read_history(X, y)
         if self.estimator is None:  # Checked again once encoded, but that takes a while.
-            check_width(len(sheet.columns))
+            check_width(len(table.columns))
         codes = None if groups is None else _group_codes(groups, len(kept))[kept]
-        sheet.note_columns(self)
-        self.baseline_ = self._find_baseline(sheet, effort)
-        sheet = self._cocomo._with_defined_ratings(sheet) if self._cocomo else sheet
-        self.encoder_ = EffortEncoder(self.categorical)._fit(sheet, logged=self._expert)
+        table.note_columns(self)
+        self.baseline_ = self._find_baseline(table, effort)
+        table = self._cocomo._with_defined_ratings(table) if self._cocomo else table
+        self.encoder_ = EffortEncoder(self.categorical)._fit(table, logged=self._expert)
         self.column_roles_ = self.encoder_.column_roles_
         self._lay_out_design()
-        self._check_inputs(sheet, effort)
+        self._check_inputs(table, effort)
         if self._expert is not None:
-            self._fit_stand_in(sheet)
+            self._fit_stand_in(table)
 
-        design = self._design(sheet)
+        design = self._design(table)
         encoded, target = self._encoded(design), np.log(effort) - self._log_baseline(design)
         self.estimator_ = self._fit_correction(encoded, target, codes)
         self.errors_ = self._out_of_sample_errors(encoded, target, codes)
-        self._remember(sheet, design, effort)
+        self._remember(table, design, effort)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -201,8 +201,8 @@ class EffortRegressor(RegressorMixin, Estimator):
             the inputs outside the history. It prints as a table, and has ``plot`` and ``to_frame``.
         """
         check_integer("n_similar", n_similar)
-        sheet = self._read(X)
-        design, outside = self._design(sheet), self.encoder_._outside(sheet)
+        table = self._read(X)
+        design, outside = self._design(table), self.encoder_._outside(table)
         inputs = list(outside)
         blocks = [self._blocks[label] for label in inputs]
         factors = np.exp(shapley_values(self._log_median, design, self._typical, blocks))
@@ -212,12 +212,13 @@ class EffortRegressor(RegressorMixin, Estimator):
         return Explanation(
             estimate=base * factors.prod(axis=1),
             base=base,
-            factors=labelled_like(X, factors, inputs),
-            similar=labelled_like(X, self._rows[similar], ranks),
-            similar_efforts=labelled_like(X, self._efforts[similar], ranks),
-            outside=labelled_like(X, np.array(list(outside.values())).T, inputs),
+            factors=frame_like(X, factors, inputs),
+            similar=frame_like(X, self._rows[similar], ranks),
+            similar_efforts=frame_like(X, self._efforts[similar], ranks),
+            outside=frame_like(X, np.array(list(outside.values())).T, inputs),
             typical={label: self._typical_cells[label] for label in inputs},
-            _columns=[sheet.needed(label) for label in inputs],
+            _columns=[table.needed(label) for label in inputs],
+            _names=self._project_names(table),
             _similar_names=self._names[similar],
         )
 
@@ -229,14 +230,14 @@ class EffortRegressor(RegressorMixin, Estimator):
     def _expert(self) -> Any:
         return None if self._cocomo else self.baseline_
 
-    def _find_baseline(self, sheet: Sheet, effort: Floats) -> Any:
+    def _find_baseline(self, table: Frame, effort: Floats) -> Any:
         if isinstance(self.baseline, CocomoRegressor):
-            return clone(self.baseline).set_params(calibrate=False)._fit(sheet, effort)
-        if is_auto(self.baseline) and suits_cocomo(sheet):
-            return CocomoRegressor(calibrate=False)._fit(sheet, effort)
+            return clone(self.baseline).set_params(calibrate=False)._fit(table, effort)
+        if is_auto(self.baseline) and suits_cocomo(table):
+            return CocomoRegressor(calibrate=False)._fit(table, effort)
         if is_auto(self.baseline) or self.baseline is None:
             return None
-        return sheet.named_by("baseline", self.baseline).label
+        return table.named_by("baseline", self.baseline).label
 
     def _lay_out_design(self) -> None:
         """Note which columns of `_design` belong to each input."""
@@ -249,7 +250,7 @@ class EffortRegressor(RegressorMixin, Estimator):
                 blocks[label].append(position)
         self._blocks = {label: np.array(block, dtype=np.intp) for label, block in blocks.items()}
 
-    def _check_inputs(self, sheet: Sheet, effort: Floats) -> None:
+    def _check_inputs(self, table: Frame, effort: Floats) -> None:
         if not any(map(len, self._blocks.values())):
             raise ValueError(
                 f"No column of X varies in a way that can be learned from {len(effort)} sample(s). "
@@ -259,14 +260,14 @@ class EffortRegressor(RegressorMixin, Estimator):
             raise ValueError(
                 f"The baseline {self._expert!r} is {self.column_roles_[self._expert]}."
             )
-        for column in sheet.columns if sheet.is_named and len(effort) > 2 else ():
+        for column in table.columns if table.is_named and len(effort) > 2 else ():
             if column.label != self._expert and _gives_away(column, effort):
                 raise ValueError(f"Column {column.label!r} is the effort itself. Drop it from X.")
 
-    def _fit_stand_in(self, sheet: Sheet) -> None:
+    def _fit_stand_in(self, table: Frame) -> None:
         """Learn what the expert would have said, for the projects that have no estimate."""
-        encoded, column = self.encoder_._encode(sheet), self._blocks[self._expert]
-        known = encoded[sheet.needed(self._expert).is_filled]
+        encoded, column = self.encoder_._encode(table), self._blocks[self._expert]
+        known = encoded[table.needed(self._expert).is_filled]
         estimates = known[:, column[0]].copy()
         known[:, column] = 0
         self._stand_in = self._default_model(None).fit(known, estimates)
@@ -303,39 +304,44 @@ class EffortRegressor(RegressorMixin, Estimator):
             errors.append(target[test] - np.ravel(model.predict(encoded[test])))
         return np.sort(np.concatenate(errors))
 
-    def _remember(self, sheet: Sheet, design: Floats, effort: Floats) -> None:
+    def _remember(self, table: Frame, design: Floats, effort: Floats) -> None:
         """Keep what `explain` needs: the history, and a project that is typical in every input."""
-        self._history, self._efforts, self._rows = design, effort, sheet.rows
-        self._names = np.full(len(effort), "")
+        self._history, self._efforts, self._rows = design, effort, table.rows
+        self._names = self._project_names(table)
         self._typical, self._typical_cells = design[0].copy(), {}
-        for column in sheet.columns:
+        for column in table.columns:
             role, block = self.column_roles_[column.label], self._blocks[column.label]
             row = _typical_row(column, design[:, block], role)
             self._typical[block] = design[row, block]
             self._typical_cells[column.label] = column.cell(row)
-            if role == "identifier" and not any(self._names):
+
+    def _project_names(self, table: Frame) -> NDArray[Any]:
+        """Return each project's cell in the first column of identifiers; "" where it has none."""
+        for label, role in self.column_roles_.items():
+            if role == "identifier" and (column := table.find(label)):
                 names = column.as_words()
-                self._names = np.array([*names.words, ""], dtype=object)[names.codes]
+                return np.take(np.array([*names.words, ""], dtype=object), names.codes)
+        return np.full(len(table.rows), "")
 
-    def _read(self, X: Any) -> Sheet:
+    def _read(self, X: Any) -> Frame:
         check_is_fitted(self, "errors_")
-        sheet = read_queries(X, self, list(self.column_roles_))
+        table = read_queries(X, self)
         if not self._cocomo:
-            return sheet
-        self._cocomo._warn_of_gaps(sheet, but=self.encoder_._used())
-        return self._cocomo._with_defined_ratings(sheet)
+            return table
+        self._cocomo._warn_of_gaps(table, but=self.encoder_._used())
+        return self._cocomo._with_defined_ratings(table)
 
-    def _design(self, sheet: Sheet) -> Floats:
+    def _design(self, table: Frame) -> Floats:
         """Return the numbers that an estimate depends on: the encoding, then COCOMO's inputs."""
         if self._expert is not None:
-            expert = sheet.needed(self._expert)
+            expert = table.needed(self._expert)
             expert.refuse(
                 expert.numbers <= 0, "is no positive estimate. Empty the cell if unknown."
             )
         if self._cocomo:
-            inputs = self._cocomo._inputs(sheet)  # First, as it refuses what the encoder warns of.
-            return np.hstack([self.encoder_._encode(sheet), inputs])
-        design = self.encoder_._encode(sheet)
+            inputs = self._cocomo._inputs(table)  # First, as it refuses what the encoder warns of.
+            return np.hstack([self.encoder_._encode(table), inputs])
+        design = self.encoder_._encode(table)
         if self._expert is not None:
             gaps = ~expert.is_filled
             design[gaps, self._blocks[self._expert][0]] = self._stand_in.predict(design[gaps])

@@ -14,8 +14,8 @@ from sklearn.utils.parallel import delayed
 
 from annest._checks import check_finite, check_integer, check_option
 from annest._display import run_tasks
+from annest._frames import read_frame, read_table
 from annest._types import Floats, Ints, Seed
-from annest.effort._reading import read_sheet, read_target
 from annest.metrics import _Metric, _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
 from annest.model_selection._fitting import N_SEEDS, fit_with_groups, seeded, take_inputs
@@ -148,10 +148,8 @@ def compare_models(
 
 def _read_outputs(y: ArrayLike) -> Floats:
     """Return y as finite numbers, with no axis for a single output."""
-    cells = np.asarray(y)
-    columns = list(cells.T) if cells.ndim == 2 else [y]
-    outputs = [read_target(column, np.arange(len(cells))).as_numbers() for column in columns]
-    actual = np.column_stack(outputs) if len(outputs) > 1 else outputs[0]
+    outputs = read_frame(y).as_numbers()
+    actual = outputs if outputs.shape[1] > 1 else outputs[:, 0]
     check_finite("y", actual)
     return actual
 
@@ -164,7 +162,7 @@ def _contender(name: str, model: Any, X: Any, y: Floats) -> Any:
         raise ValueError(f"Model {name!r} must be an estimator or a column's name, got {model!r}.")
     if y.ndim > 1:
         raise ValueError(f"Model {name!r} is one column of estimates, but y has {y.shape[1]}.")
-    column = read_sheet(X).named_by(f"Model {name!r}", model)
+    column = read_table(X).named_by(f"Model {name!r}", model)
     column.refuse(~column.is_filled, "has no estimate. Compare on the rows that have one.")
     return column.as_numbers()
 

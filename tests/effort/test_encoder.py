@@ -92,11 +92,42 @@ def test_a_doubtful_number_is_named(cell):
         encode(["950", cell, "700"])
 
 
-@pytest.mark.parametrize("cells", [["1,200", "3,400"], ["12 months", "3 months"]])
+@pytest.mark.parametrize("cells", [["1,200", "3,400"], ["12 months", "3 weeks"]])
 def test_repeated_numbers_in_text_are_categories_only_on_request(cells):
     with pytest.raises(ValueError, match="categorical="):
         encode(cells * 4)
     assert encode(cells * 4, categorical=["X"]).shape == (8, 2)
+
+
+def test_quantities_in_one_unit_are_numbers_unless_named_as_categories():
+    assert np.allclose(encode(["277pts", "40 pts"]).ravel(), np.log([277, 40]))
+    encoder = EffortEncoder(categorical=[0]).fit([["12 months"], ["3 months"]])
+    assert encoder.get_feature_names_out().tolist() == ["x0=12 months", "x0=3 months"]
+
+
+@pytest.mark.parametrize("spelling", ["SP {}", "{0}-{0}0", "{}:30"])
+def test_sizes_that_cannot_be_read_do_not_vanish(spelling):
+    with pytest.raises(ValueError, match="Column 'size', row 0"):
+        encode([spelling.format(n) for n in range(20, 40)], "size")
+
+
+def test_new_rows_are_read_in_the_spelling_of_the_history():
+    encoder = EffortEncoder().fit(pd.DataFrame({"size": ["2.560,5", "9.850,5"]}))
+    assert np.allclose(encoder.transform(pd.DataFrame({"size": ["12.400"]})), np.log(12_400))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["1 - Very Low", "2 - Low", "3 - Medium"],
+        ["None", "Low (1)", "Medium (2)"],
+        ["0: Unheard of", "1: Seen once", "2: Routine"],
+    ],
+)
+def test_levels_as_forms_spell_them_keep_their_order(levels):
+    encoder = EffortEncoder().fit(pd.DataFrame({"risk": levels[::-1]}))
+    ranks = [encoder.transform(pd.DataFrame({"risk": [level]})).item() for level in levels]
+    assert ranks == [0, 1, 2]
 
 
 @pytest.mark.parametrize("name", ["rely", "pressure"])

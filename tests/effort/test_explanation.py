@@ -95,3 +95,9 @@ def test_labels_stay_text(history):
     last = ax.patches[-1]
     assert len(ax.patches) == 5
     assert last.get_x() + last.get_width() == pytest.approx(reasons.estimate[0])
+
+
+def test_projects_are_named_by_their_identifiers(history):
+    X, y = history
+    X = X.assign(key=[f"P-{700 + row}" for row in range(len(X))])
+    assert "Project P-759: estimate" in str(EffortRegressor().fit(X[:59], y[:59]).explain(X[59:]))
