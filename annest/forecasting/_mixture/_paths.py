@@ -1,0 +1,94 @@
+"""Paths from quantiles: a Gaussian copula with the dependence that past errors show.
+
+A path's *score* at a step says how high it lies among that step's quantiles, on a normal scale.
+Scores are sums of processes that forget at different rates. Each series gets the blend of them
+that matches its own past errors, and their shocks are correlated across series as those were.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.optimize import nnls
+
+from annest._types import Floats, Ints
+
+#: A series' own correlations count fully beside the fleet's once it has this many past forecasts.
+POOLING = 8
+
+
+def normal_scores(actual: Floats, quantiles: Floats) -> Floats:
+    """Score past values against their 10%, 50% and 90% quantiles. A missing one scores 0."""
+    low, median, high = np.moveaxis(quantiles, -1, 0)
+    error = actual - median
+    width = np.where(error > 0, high - median, median - low) / 1.28
+    # Squashing brings heavy tails near to normal ones.
+    return np.nan_to_num(3 * np.tanh(error / (3 * width + 1e-3 * np.abs(error) + 1e-300)))
+
+
+def draw_scores(
+    past: Floats,
+    past_leads: Ints,
+    leads: Ints,
+    near: Floats,
+    n_paths: int,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    """Yield standard normal scores for each lead in turn: series x paths.
+
+    ``past`` is origins x ``past_leads`` x series. ``near`` (leads x series) is the share of each
+    lead's variance that is like theirs. The rest, which only far leads have, is uncertain growth.
+    """
+    reach = int(past_leads[-1])
+    shares = _shares(past, _clocks(past_leads, reach))
+    slow_clock = 0.15 * np.log(leads)  # Doubling the lead leaves a correlation of 0.9.
+    clocks = np.vstack([_clocks(leads, reach), slow_clock])
+    keeps = np.exp(-np.diff(clocks, prepend=-np.inf)).T[:, :, None, None]
+
+    # The first two processes are fast. The others go with the mean score of a whole forecast.
+    each = past.reshape(-1, past.shape[2])
+    fast = _loadings(each)
+    slow = _loadings(
+        np.vstack([fast.T * POOLING**0.5, _loadings(past.mean(axis=1)).T * len(past) ** 0.5])
+    )
+    state = np.zeros((len(clocks), past.shape[2], n_paths))
+    for keep, share in zip(keeps, near, strict=True):
+        shocks = np.concatenate(
+            [_shocks(fast, 2, n_paths, rng), _shocks(slow, len(clocks) - 2, n_paths, rng)]
+        )
+        state = keep * state + np.sqrt(1 - keep**2) * shocks
+        yield np.einsum("ks,ksp->sp", np.sqrt(np.vstack([shares * share, 1 - share])), state)
+
+
+def _clocks(leads: Ints, reach: int) -> Floats:
+    """Return processes x leads, such that two leads correlate by exp(-their distance).
+
+    The processes are noise, three with memories up to a third of ``reach``, and a random walk.
+    The last hardly forgets: it is the error in the level itself.
+    """
+    memories = np.append(0.01, np.geomspace(1.5, max(reach / 3, 6), 3))
+    return np.vstack([leads / memories[:, None], 0.5 * np.log(leads), 0.02 * np.log(leads)])
+
+
+def _shares(past: Floats, clocks: Floats) -> Floats:
+    """Return processes x series: the shares of variance that fit the past scores' correlations."""
+    kernels = np.exp(-np.abs(clocks[:, :, None] - clocks[:, None])).reshape(len(clocks), -1).T
+    products = (past.T @ past.T.mT).reshape(past.shape[2], -1) / len(past)
+    own = len(past) / (len(past) + POOLING)
+    products = own * products + (1 - own) * products.mean(axis=0)
+    shares = np.array([nnls(kernels, row)[0] for row in products]).T
+    shares[0] += 1e-9  # With no past errors at all, scores are independent.
+    return shares / shares.sum(axis=0)
+
+
+def _loadings(scores: Floats) -> Floats:
+    """Return series x factors, whose product with itself is the correlation of the columns."""
+    factors = np.linalg.qr(scores, mode="r").T
+    return factors / (np.linalg.norm(factors, axis=1, keepdims=True) + 1e-12)
+
+
+def _shocks(loadings: Floats, count: int, n_paths: int, rng: np.random.Generator) -> Floats:
+    """Draw count x series x paths. A series with no past errors is independent of the others."""
+    shocks = loadings @ rng.standard_normal((count, loadings.shape[1], n_paths))
+    unknown = ~loadings.any(axis=1)
+    shocks[:, unknown] = rng.standard_normal((count, unknown.sum(), n_paths))
+    return shocks
