@@ -24,7 +24,7 @@ from annest._solvers.prepare.distinct import Rows
 from annest._types import Floats, Seed
 from annest.regressors._base import ScaledRegressor
 from annest.regressors._columns import varying_columns
-from annest.regressors._lmmlp_import import Range, imported_network
+from annest.regressors._lmmlp_import import Range, activation_named, imported_network
 from annest.regressors._lmmlp_training import Trainer, held_out
 
 _ACTIVATIONS = ("logistic", "tanh")
@@ -262,7 +262,7 @@ class LMMLPRegressor(ScaledRegressor):
         cls,
         coefs: Sequence[ArrayLike],
         intercepts: Sequence[ArrayLike],
-        activation: str = "logistic",
+        activation: str,
         *,
         x_range: Range = None,
         y_range: Range = None,
@@ -276,8 +276,8 @@ class LMMLPRegressor(ScaledRegressor):
             Each layer's weights, as in ``coefs_``: the transposes of MATLAB's ``IW`` and ``LW``.
         intercepts : list of array-like of shape (n_units,)
             Each layer's biases.
-        activation : {"logistic", "tanh"}, default="logistic"
-            MATLAB's ``logsig`` or ``tansig``.
+        activation : {"logistic", "tanh", "logsig", "tansig"}
+            The hidden units' function, by annest's name or MATLAB's. Weights do not tell it.
         x_range : (minima, maxima), default=None
             The inputs that were mapped to -1 and 1 for the network, as by ``mapminmax``.
         y_range : (minima, maxima), default=None
@@ -289,7 +289,7 @@ class LMMLPRegressor(ScaledRegressor):
         -------
         LMMLPRegressor
         """
-        check_option("activation", activation, _ACTIVATIONS)
+        activation = activation_named(activation)
         network = imported_network(coefs, intercepts, activation, x_range, y_range)
         n_inputs, *hidden, n_outputs = network.layout.sizes
         model = cls(tuple(hidden), activation=activation, **{"n_networks": 1, **params})

@@ -1,16 +1,23 @@
 """Check weights that were trained elsewhere, and make a network of them."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from annest._checks import check_finite
+from annest._checks import check_finite, check_option
 from annest._solvers.mlp.algebra import Network
 from annest._types import Floats
 
 type Range = tuple[ArrayLike, ArrayLike] | None
+
+_NAMES = {"logistic": "logistic", "tanh": "tanh", "logsig": "logistic", "tansig": "tanh"}
+
+
+def activation_named(name: str) -> str:
+    """Return annest's name for an activation, given that or MATLAB's."""
+    check_option("activation", name, _NAMES)
+    return _NAMES[name]
 
 
 def imported_network(

@@ -232,7 +232,7 @@ def test_from_weights_folds_in_mapminmax():
     with pytest.raises(ValueError, match="fitted to data"):
         model.predict(X, return_std=True)
     with pytest.raises(ValueError, match="must be transposed"):
-        LMMLPRegressor.from_weights([IW, LW], [b1, b2])
+        LMMLPRegressor.from_weights([IW, LW], [b1, b2], "tanh")
 
 
 def test_a_network_too_large_for_memory_is_refused():
