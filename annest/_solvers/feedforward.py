@@ -9,11 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from annest._solvers.blocks import row_blocks
-from annest._solvers.random_layer import ACTIVATIONS
+from annest._solvers.gaussian import Distances
+from annest._solvers.layers.random_layer import ACTIVATIONS
 from annest._types import Bools, Floats
 
 # Each elementwise activation's derivative, from a unit's weighted sum z and its value a.
@@ -93,7 +93,7 @@ def forward(layers: list[Layer], X: Floats) -> tuple[list[Floats], dict[int, Flo
             case Compress(compressed):
                 x = np.where(compressed, np.arcsinh(x), x)
             case Gaussian(centers):
-                x = np.exp(-0.5 * cdist(x, centers, "sqeuclidean"))
+                x = Distances(centers).kernel(x)
             case Dense(weights, bias, activation):
                 x = sums[number] = bias + sum(signals[k] @ w.T for k, w in weights.items())
                 if activation == "softmax":

@@ -10,6 +10,7 @@ lazy from onnx import ModelProto
 from annest._checks import check_option
 from annest._display import import_extra
 from annest._solvers.feedforward import Compress, Dense, Gaussian, Layer, Scale
+from annest._solvers.gaussian import WILD
 from annest.export._description import describe
 
 # An alias is evaluated only on demand, so the signature can be read where onnx is absent.
@@ -19,8 +20,6 @@ type Model = ModelProto
 _OPSET, _IR_VERSION = 13, 7
 # A protocol buffer holds under 2 GiB, and a number takes 8 bytes.
 _MAX_NUMBERS = 250_000_000
-# With a centre further out than this, |x|² - 2 x·c + |c|² would cancel away too many digits.
-_FAR = 100.0
 _OPERATORS = {
     "identity": "Identity",
     "logistic": "Sigmoid",
@@ -108,7 +107,7 @@ def _add_layer(graph: _Graph, layer: Layer, signals: list[str]) -> str:
             )
             return apply("Where", compressed, asinh, x)
         case Gaussian(centers):
-            if np.abs(centers).max() > _FAR:
+            if np.abs(centers).max() > WILD:  # Expanding the square would cancel their digits.
                 gaps = apply("Sub", apply("Unsqueeze", x, [1]), centers)
                 squares = apply("ReduceSumSquare", gaps, axes=[2], keepdims=0)
             else:
