@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from annest._frames import dates
+from annest._frames.clock import DAY, to_local
 from annest._frames.column import Column, TimeType
 from annest._types import Bools, Floats, Ints
 
-_DAY = 86_400e6  # Microseconds.
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _CLOCK_NAME = re.compile(r"(?i)time|stamp|clock|epoch|unix|date|hour|(^|[^a-z])(t|ts|ds)($|[^a-z])")
 _CALENDAR_NAME = re.compile(r"(?i)date|day|month|period")
@@ -30,6 +30,14 @@ class Times:
     offsets: Floats | None = None
     #: The order of day and month, if the text had to be read in one. Keep it for later rows.
     date_order: str = ""
+
+    def local_ticks(self) -> Floats:
+        """Return what the local clock showed, from which the hour and the weekday follow."""
+        if self.offsets is not None:
+            return self.ticks + self.offsets
+        local, known = self.ticks.copy(), ~np.isnan(self.ticks)
+        local[known] = to_local(self.ticks[known], self.type["zone"])
+        return local
 
     def take(self, rows: Bools | Ints) -> Self:
         """Return some of the times."""
@@ -97,7 +105,7 @@ def _read_counts(column: Column) -> Floats:
         return numbers if ticks is None else ticks
     typical = np.nanmedian(numbers)
     if 1e4 < typical < 1e5:
-        return np.round((numbers - _SPREADSHEET_EPOCH) * _DAY, -3)
+        return np.round((numbers - _SPREADSHEET_EPOCH) * DAY, -3)
     for per_second in (1, 1e3, 1e6, 1e9):
         if 1e8 < typical / per_second < 1e10:  # From 1973 to 2286.
             return np.round(numbers * (1e6 / per_second))

@@ -125,3 +125,10 @@ def test_zones_of_dateutil_and_arrow_keep_their_name():
     for cells in (HOURS.tz_localize(gettz("Europe/Berlin")), arrow):
         assert times(cells).type["zone"] == "Europe/Berlin"
         assert_array_equal(times(cells).ticks, ticks(ZONED))
+
+
+def test_the_local_clock_is_that_of_the_zone_or_the_written_offset():
+    zoned = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin")
+    for cells in (zoned, zoned.astype(str)):
+        local = times([*cells, None]).local_ticks()
+        assert_array_equal(local, [*ticks(zoned.tz_localize(None)), np.nan])
