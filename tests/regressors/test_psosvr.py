@@ -183,7 +183,8 @@ def test_candidates_that_libsvm_would_grind_on():
 
 
 def test_an_unfinished_final_fit_warns(monkeypatch):
-    monkeypatch.setattr(working_set, "_BLOCK", 10)
+    for name in ("_SMALLEST_BLOCK", "_WHOLE", "_LARGE", "_LARGEST"):
+        monkeypatch.setattr(working_set, name, 10)
     monkeypatch.setattr(working_set, "_BASE_WORK", 0)
     with pytest.warns(ConvergenceWarning, match="Lower the bounds of C"):
         quick(max_iter=1, bounds={**FIXED, "C": 1e6, "epsilon": 1e-3}).fit(X, y)

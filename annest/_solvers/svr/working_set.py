@@ -18,10 +18,13 @@ from annest._solvers.svr.interior import solve_dual
 from annest._solvers.svr.ridge import level_and_unit
 from annest._types import Bools, Floats, Ints
 
-# At this size, solving a block costs about as much as passing its result on to 20,000 rows.
-_BLOCK = 800
-# The largest blocks, in multiples of that: for every round (about 2 s), and for the last few.
-_LARGE, _LARGEST = 3, 5
+# Up to this many rows are solved as one block.
+_WHOLE = 800
+# The usual block has this share of the rows, within these sizes. Solving it then costs about as
+# much as passing its result on to all rows.
+_BLOCK_SHARE, _SMALLEST_BLOCK = 0.04, 256
+# The largest blocks: for every round (about 2 s), and for the last few.
+_LARGE, _LARGEST = 2400, 4000
 # The work allowed, in arithmetic operations: half a minute's, and twelve passes over the kernel.
 _BASE_WORK, _PASSES = 1e12, 12
 # What it costs to solve a block, over its size cubed, and to evaluate the kernel once.
@@ -82,11 +85,12 @@ class _Chooser:
 
     def __init__(self, X: Floats) -> None:
         self.X, self.round = X, 0
+        self.usual = int(np.clip(_BLOCK_SHARE * len(X), _SMALLEST_BLOCK, _WHOLE))
         self.rng = np.random.default_rng(0)  # It changes the path, but not the solution.
 
     def next_block(self, rise: Floats, fall: Floats, free: Bools) -> Ints:
         """Choose a block, given ``rise`` and ``fall`` in units of the tolerance."""
-        if len(free) <= _LARGE * _BLOCK:
+        if len(free) <= _WHOLE:
             return np.arange(len(free))
         self.round += 1
         intercept = _balance(rise, fall)
@@ -95,20 +99,20 @@ class _Chooser:
         n_free, n_waiting = int(free.sum()), int(np.sum(unhappy & ~free))
 
         # The margin is for rows that the block's solution would push over the edge.
-        everything, roomy = n_free + n_waiting + _BLOCK // 2, n_free + _BLOCK // 2
-        is_last = n_waiting <= max(_BLOCK, n_free) // 2 and everything <= _LARGEST * _BLOCK
-        if is_last or roomy <= _LARGE * _BLOCK:
+        everything, roomy = n_free + n_waiting + self.usual // 2, n_free + self.usual // 2
+        is_last = n_waiting <= max(self.usual, n_free) // 2 and everything <= _LARGEST
+        if is_last or roomy <= _LARGE:
             size, priority = everything if is_last else roomy, np.where(free, np.inf, urge)
         elif self.round % 2:
             # Too many are free. A neighbourhood settles the function's fine detail...
             centre = self.X[[worst_pair[self.round // 2 % 2]]]
             distances = Distances(centre, product)(self.X)[:, 0]
-            size, priority = _BLOCK, (unhappy | free) - distances / (distances.max() + 1)
+            size, priority = _WHOLE, (unhappy | free) - distances / (distances.max() + 1)
         else:
             # ...and rows from everywhere settle its broad shape.
-            size, priority = _BLOCK, unhappy + self.rng.random(len(free))
+            size, priority = _WHOLE, unhappy + self.rng.random(len(free))
         priority[worst_pair] = np.inf  # With these two in it, a block always makes progress.
-        return np.argsort(-priority)[: max(size, _BLOCK)]
+        return np.argsort(-priority)[: max(size, self.usual)]
 
 
 def _solve_block(

@@ -52,9 +52,14 @@ def test_exact_solution_is_libsvms(params, weighted):
     assert_allclose(fitted, peer.predict(X), atol=3e-4)
 
 
+def use_small_blocks(monkeypatch):
+    for name, size in {"_SMALLEST_BLOCK": 20, "_WHOLE": 40, "_LARGE": 120, "_LARGEST": 200}.items():
+        monkeypatch.setattr(working_set, name, size)
+
+
 @pytest.mark.parametrize("params", [*PARAMS[:3], [1, 1, 0.05]])  # In the last, most rows are free.
 def test_blocks_reach_the_same_solution(params, monkeypatch):
-    monkeypatch.setattr(working_set, "_BLOCK", 40)
+    use_small_blocks(monkeypatch)
     X, y = table(500)
     found = solve_svr(X, 1e3 * y + 1e6, np.full(500, 1e3 * params[0]), params[1], 1e3 * params[2])
     fitted = (kernel_sums(X, X, found.coef, params[1]) + found.intercept - 1e6) / 1e3
@@ -63,7 +68,7 @@ def test_blocks_reach_the_same_solution(params, monkeypatch):
 
 
 def test_blocks_stop_when_their_work_runs_out(monkeypatch):
-    monkeypatch.setattr(working_set, "_BLOCK", 40)
+    use_small_blocks(monkeypatch)
     monkeypatch.setattr(working_set, "_BASE_WORK", 0)
     X, y = table(500)
     found = solve_svr(X, y, np.full(500, 1e7), 0.2, 0.001)
