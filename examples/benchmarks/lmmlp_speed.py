@@ -1,6 +1,6 @@
 """Time LMMLPRegressor beside torch-levenberg-marquardt and scikit-learn's L-BFGS.
 
-Usage: python lmmlp_speed.py [steps] [lbfgs] [study] [million]
+Usage: python lmmlp_speed.py [fits] [lbfgs] [study] [million]
 """
 
 import time
@@ -17,18 +17,17 @@ from annest import LMMLPRegressor
 from annest.datasets import make_traffic
 from annest.forecasting import make_windows
 
-# Rows, inputs, hidden layers, outputs, steps. Networks with more weights than rows reach a loss
-# of zero within about ten steps, so they take fewer.
+# Rows, inputs, hidden layers, outputs.
 SHAPES = [
-    (93, 17, (8,), 1, 10),
-    (397, 150, (60,), 1, 6),
-    (1_000, 8, (10,), 1, 50),
-    (10_000, 8, (20,), 1, 30),
-    (20_000, 20, (30,), 1, 15),
-    (5_000, 8, (12, 12), 1, 30),
-    (5_000, 8, (20,), 3, 30),
+    (100, 12, (8,), 1),
+    (450, 130, (55,), 1),
+    (1_000, 8, (10,), 1),
+    (15_000, 20, (30,), 1),
+    (5_000, 8, (12, 12), 1),
+    (5_000, 8, (20,), 3),
 ]
-SEEDS = range(5)
+N_STEPS = 15
+SEEDS = range(3)
 
 
 def synthetic(n_rows, n_inputs, n_outputs=1):
@@ -52,27 +51,21 @@ def plain_lm(hidden, steps, seed=0, activation="tanh"):
     )
 
 
-def ours(X, Y, hidden, steps, seed):
-    """Return seconds per step, the final mean squared error, and the seconds of a one-step fit.
-
-    A step's time is that of a whole fit less that of the one-step fit, which holds the set-up.
-    """
-    (first, _), (whole, model) = (
-        timed(partial(plain_lm(hidden, n, seed).fit, X, Y), repeats=15, budget=0.2)
-        for n in (1, steps)
+def ours(X, Y, hidden, seed):
+    """Return the seconds of a whole fit, and the final mean squared error."""
+    seconds, model = timed(
+        partial(plain_lm(hidden, N_STEPS, seed).fit, X, Y), repeats=15, budget=0.2
     )
-    loss = np.mean((model.predict(X).reshape(Y.shape) - Y) ** 2)
-    return (whole - first) / (model.n_iter_ - 1), loss, first
+    return seconds, np.mean((model.predict(X).reshape(Y.shape) - Y) ** 2)
 
 
-def peer(X, Y, hidden, steps, seed):
-    """Return seconds per step and the final mean squared error, in float32 with Cholesky."""
+def peer(X, Y, hidden, seed):
+    """Do the same with the peer at its fastest: in float32, by Cholesky, with no data loader."""
     import torch
     import torch_levenberg_marquardt as tlm
 
-    inputs, targets = torch.tensor(X, dtype=torch.float32), torch.tensor(Y, dtype=torch.float32)
-
-    def train(steps):
+    def fit():
+        inputs, targets = (torch.tensor(part, dtype=torch.float32) for part in (X, Y))
         torch.manual_seed(seed)
         layers = []
         for fan_in, fan_out in pairwise([X.shape[1], *hidden, Y.shape[1]]):
@@ -81,49 +74,24 @@ def peer(X, Y, hidden, steps, seed):
         trainer = tlm.training.LevenbergMarquardtModule(
             network, tlm.loss.MSELoss(), learning_rate=1.0, solve_method="cholesky"
         )
-        seconds = []
-        for _ in range(steps):
-            start = time.perf_counter()
-            stop = trainer.training_step(inputs, targets)[2]
-            seconds.append(time.perf_counter() - start)
-            if stop:
+        for _ in range(N_STEPS):
+            if trainer.training_step(inputs, targets)[2]:
                 break
-        return np.mean(seconds), float(((network(inputs).detach() - targets) ** 2).mean())
+        return float(((network(inputs).detach() - targets) ** 2).mean())
 
-    time.sleep(0.3)
-    train(2)
-    return train(steps)
+    return timed(fit, budget=0.3, warm_up=seed == 0)
 
 
-def steps():
-    header(
-        "rows x inputs",
-        "network",
-        "steps",
-        "ms",
-        "peer ms",
-        "ratio",
-        "MSE",
-        "peer MSE",
-        "set-up ms",
-    )
-    for n_rows, n_inputs, hidden, n_outputs, n_steps in SHAPES:
+def fits():
+    header("rows x inputs", "network", "ms", "peer ms", "ratio", "least", "MSE", "peer MSE")
+    for n_rows, n_inputs, hidden, n_outputs in SHAPES:
         X, Y = synthetic(n_rows, n_inputs, n_outputs)
-        (seconds, loss, first), (peer_seconds, peer_loss) = (
-            np.median([side(X, Y, hidden, n_steps, seed) for seed in SEEDS], axis=0)
-            for side in (ours, peer)
-        )
-        network = "-".join(map(str, [*hidden, n_outputs]))
-        times = seconds * 1e3, peer_seconds * 1e3, peer_seconds / seconds
-        row(
-            f"{n_rows:,} x {n_inputs}",
-            network,
-            n_steps,
-            *times,
-            loss,
-            peer_loss,
-            (first - seconds) * 1e3,
-        )
+        runs = np.array([[side(X, Y, hidden, seed) for seed in SEEDS] for side in (ours, peer)])
+        (seconds, loss), (peer_seconds, peer_loss) = np.median(runs, axis=1)
+        ratios = runs[1, :, 0] / runs[0, :, 0]
+        shape = f"{n_rows:,} x {n_inputs}", "-".join(map(str, [*hidden, n_outputs]))
+        times = seconds * 1e3, peer_seconds * 1e3, np.median(ratios), ratios.min()
+        row(*shape, *times, loss, peer_loss)
 
 
 def lbfgs():
@@ -164,4 +132,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run_sections(steps, lbfgs, study, million)
+    run_sections(fits, lbfgs, study, million)

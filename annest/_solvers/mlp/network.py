@@ -89,8 +89,6 @@ class Jacobian:
     ----------
     signals : list of ndarray of shape (n_sources, n_rows)
         One per layer.
-    sensitivities : list of ndarray of shape (n_outputs, n_units, n_rows)
-        One per hidden layer, already multiplied by ``scale``.
     scale : ndarray of shape (n_outputs, n_rows)
         What each residual is multiplied by: the root of its weight.
     """
@@ -98,16 +96,21 @@ class Jacobian:
     def __init__(
         self, layers: list[Floats], activation: str, signals: list[Floats], scale: Floats
     ) -> None:
-        self.signals, self.scale = signals, scale
-        self.sensitivities: list[Floats] = []
-        back = layers[-1][:, :-1, None] * scale[:, None, :]
-        for depth in range(len(layers) - 1, 0, -1):
-            units = signals[depth][:-1]
-            back *= 1.0 - units * units if activation == "tanh" else units * (1.0 - units)
-            self.sensitivities.insert(0, back)
-            if depth > 1:
-                below = np.ascontiguousarray(layers[depth - 1][:, :-1].T)
-                back = np.array([product(below, output) for output in back])
+        self.layers, self.signals, self.scale = layers, signals, scale
+        hidden = [signal[:-1] for signal in signals[1:]]
+        self._slopes = [(1.0 - a * a) if activation == "tanh" else a * (1.0 - a) for a in hidden]
+
+    @cached_property
+    def sensitivities(self) -> list[Floats]:
+        """For each hidden layer, an array of (n_outputs, n_units, n_rows), times ``scale``."""
+        back = self.layers[-1][:, :-1, None] * self.scale[:, None, :]
+        back *= self._slopes[-1]
+        found = [back]
+        for layer, slope in zip(self.layers[-2:0:-1], self._slopes[-2::-1], strict=True):
+            back = np.array([product(layer.T, output)[:-1] for output in back])
+            back *= slope
+            found.append(back)
+        return found[::-1]
 
     def transposed(self, output: int) -> Floats:
         """Return one output's Jᵀ: a row per hidden weight, then per weight of its own unit."""
@@ -129,12 +132,10 @@ class Jacobian:
 
     def pull(self, residual: Floats) -> Floats:
         """Return Jᵀ r, as flat weights, for a ``residual`` of shape (n_outputs, n_rows)."""
-        errors = [
-            back[0] * residual if len(back) == 1 else np.einsum("our,or->ur", back, residual)
-            for back in self.sensitivities
-        ]
-        errors.append(residual * self.scale)
-        sums = [
-            product(e, signal.T).ravel() for e, signal in zip(errors, self.signals, strict=True)
-        ]
-        return np.concatenate(sums)
+        error = residual * self.scale
+        sums = [product(error, self.signals[-1].T)]
+        for depth in range(len(self.layers) - 1, 0, -1):
+            error = product(self.layers[depth].T, error)[:-1]
+            error *= self._slopes[depth - 1]
+            sums.append(product(error, self.signals[depth - 1].T))
+        return np.concatenate(sums[::-1], axis=None)

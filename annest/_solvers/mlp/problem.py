@@ -57,7 +57,7 @@ class Problem:
 
         Rows are dealt out like cards, so that each block is an even sample of them all.
         """
-        n_blocks = 1 if self.is_wide else max(len(self.data.X) // BLOCK_ROWS, 1)
+        n_blocks = 1 if self.is_wide else max(self.data.Y.size // BLOCK_ROWS, 1)
         cuts = [slice(first, None, n_blocks) for first in range(n_blocks)]
         return [
             (
