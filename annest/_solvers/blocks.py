@@ -1,4 +1,13 @@
-"""Row blocks, which bound memory and keep a loop's arrays in cache."""
+"""Work in pieces: row blocks that bound memory and stay in cache, and a tick after each piece."""
+
+from collections.abc import Callable
+
+#: What a long computation calls after each piece of its work, so that progress can be shown.
+type Tick = Callable[[], object]
+
+
+def no_tick() -> None:
+    """Show no progress."""
 
 
 def row_blocks(n_rows: int, row_size: int, block_size: int = 2**16) -> list[slice]:

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from annest._solvers import blas
 from annest._solvers.blocks import row_blocks
+from annest._solvers.subsample import spread_rows
 from annest._types import Floats
 
 #: Exponents are raised to this: lower ones add nothing, and subnormal results are slow.
@@ -31,12 +32,13 @@ class Distances:
         self, rows: Floats, product: Callable[[Floats, Floats], Floats] = np.matmul
     ) -> None:
         self._product = product
-        # The median of three rows is tame even if one of them is wild.
-        self._origin = np.sort(rows[[0, len(rows) // 2, -1]], axis=0)[1]
+        # The median of a few rows is tame even if some of them are wild.
+        few = np.sort(rows[spread_rows(len(rows), 15)], axis=0)
+        self._origin = few[len(few) // 2]
         shifted = (rows - self._origin).clip(-FARTHEST, FARTHEST)
         self._keys = np.column_stack([-2 * shifted, np.ones(len(rows)), squared_norms(shifted)])
         self._wild = np.flatnonzero(np.abs(shifted).max(axis=1, initial=0) > WILD)
-        self._wild_rows = shifted[self._wild]
+        self._wild_rows = rows[self._wild].clip(-FARTHEST, FARTHEST)
 
     def __call__(self, queries: Floats) -> Floats:
         """Return an array of shape (n_queries, n_rows). Rounding may leave a zero just negative."""
@@ -45,7 +47,8 @@ class Distances:
         padded[:, -2] = squared_norms(shifted)
         distances = self._product(padded, self._keys.T)
         if len(self._wild):
-            distances[:, self._wild] = cdist(shifted, self._wild_rows, "sqeuclidean")
+            bounded = queries.clip(-FARTHEST, FARTHEST)
+            distances[:, self._wild] = cdist(bounded, self._wild_rows, "sqeuclidean")
         return distances
 
     def kernel(self, queries: Floats, gamma: float = 0.5) -> Floats:

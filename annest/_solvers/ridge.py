@@ -5,23 +5,33 @@ targets along each matching direction. With s = α / (λ + α), a penalty α lea
 
     residual = (what no direction explains) + Σ s² e,    degrees of freedom = Σ (1 - s),
 
-so one eigendecomposition scores every α by generalised cross-validation.
+so one eigendecomposition scores every α by generalised cross-validation. Rows that come in groups
+are cross-validated in earnest, with one eigendecomposition for each fold.
 """
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import repeat
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_solve, solve_triangular
 
-from annest._types import Floats
+from annest._solvers.gaussian import squared_norms
+from annest._solvers.prepare.replicates import group_folds, group_members
+from annest._solvers.residuals.left_out import left_out_errors
+from annest._types import Floats, Ints
 
 # Plain generalised cross-validation now and then picks a near-interpolating fit. Counting each
 # degree of freedom 1.4 times is the usual cure, from the smoothing-spline literature.
 _FREEDOM_COST = 1.4
 # The penalties tried, as shares of the largest eigenvalue: eight to a decade.
 _PENALTIES = np.logspace(4, -15, 153)
+# An output's error stops counting below this share of the worst one's.
 _NEGLIGIBLE = 0.01
+_N_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -83,67 +93,174 @@ class Moments:
         """The weighted sums of products about the mean."""
         return self.matrix.T @ self.matrix if self.is_root else self.matrix
 
+    @property
+    def squares(self) -> Floats:
+        """The diagonal of `scatter`."""
+        return squared_norms(self.matrix.T) if self.is_root else self.matrix.diagonal()
+
+    def rounding(self, n_outputs: int) -> float:
+        """Return the eigenvalue that rounding alone can make, in the products or the centring."""
+        centring = self.weight * np.sum((100 * self.epsilon * self.mean[:-n_outputs]) ** 2)
+        return float(self.epsilon * self.squares[:-n_outputs].sum() + centring)
+
 
 class Ridge(NamedTuple):
-    """A solution. ``score`` is the log of its cross-validated error; NaN for a given penalty.
+    """A solution.
 
-    ``alpha`` is an array where each of several outputs has a penalty chosen for it.
+    Attributes
+    ----------
+    coef, intercept : ndarray
+    alpha : float or ndarray
+        An array where each of several outputs has a penalty chosen for it.
+    score : float
+        The log of the cross-validated error; NaN for a given penalty.
+    moments : Moments
+        What it was fitted to.
+    whiten : callable
+        Takes centred rows D of the design, and yields for each output an F with
+        FFᵀ = D (scatter + α)⁻¹ Dᵀ.
     """
 
     coef: Floats
     intercept: Floats
     alpha: float | Floats
     score: float
+    moments: Moments
+    whiten: Callable[[Floats], Iterator[Floats]]
+
+    def left_out(
+        self,
+        design_of: Callable[[Ints], Floats],
+        Y: Floats,
+        weight: Floats,
+        groups: Ints | None,
+        rows: Ints,
+    ) -> Floats:
+        """Return what the fit would predict for some of its ``rows``, each without its group."""
+
+        def linearised(part: Ints) -> Iterator[tuple[Floats, Floats]]:
+            design, root = design_of(part), np.sqrt(weight[part])[:, None]
+            residuals = root * (Y[part] - design @ self.coef - self.intercept)
+            design -= self.moments.mean[: design.shape[1]]
+            design *= root
+            of_intercept = root / np.sqrt(self.moments.weight)
+            for residual, factor in zip(residuals.T, self.whiten(design), strict=True):
+                yield residual, np.hstack([factor, of_intercept])
+
+        return Y[rows] - left_out_errors(linearised, Y, weight, groups, rows)
 
 
-def solve_ridge(moments: Moments, n_outputs: int, alpha: float | Floats | None = None) -> Ridge:
-    """Regress the last ``n_outputs`` columns on the rest; choose the penalty if it is None."""
-    design, targets = np.hsplit(moments.matrix, [-n_outputs])
-    if moments.is_root:
-        gram, right, total = design @ design.T, targets, np.sum(targets**2, axis=0)
-    else:
-        gram, right = design[:-n_outputs], targets[:-n_outputs]
-        total = targets[-n_outputs:].diagonal()
+def fit_ridge(
+    moments_of: Callable[[Ints | slice], Moments],
+    n_outputs: int,
+    alpha: float | Floats | None,
+    groups: Ints | None,
+) -> Ridge:
+    """Do as `solve_ridge` does, but choose the penalty on ``groups`` left out, if there are any."""
+    if groups is None or alpha is not None:
+        return solve_ridge(moments_of(slice(None)), n_outputs, alpha)
+    folds = [moments_of(rows) for rows in group_members(group_folds(groups, _N_FOLDS))]
+    return solve_ridge(reduce(add, folds), n_outputs, folds=folds)
+
+
+def solve_ridge(
+    moments: Moments,
+    n_outputs: int,
+    alpha: float | Floats | None = None,
+    folds: Sequence[Moments] = (),
+) -> Ridge:
+    """Regress the last ``n_outputs`` columns on the rest.
+
+    With no ``alpha``, it is chosen on ``folds`` that add up to ``moments``, or else by generalised
+    cross-validation.
+    """
     design_mean, target_mean = np.split(moments.mean, [-n_outputs])
-
-    # Eigenvalues below this are the rounding errors of the products, or of the centring.
-    centring = moments.weight * np.sum((100 * moments.epsilon * design_mean) ** 2)
-    rounding = float(moments.epsilon * np.trace(gram) + centring)
     score = np.nan
-    penalty: float | Floats = 0.0 if alpha is None else alpha
-    if isinstance(alpha, float) and alpha > 10 * rounding:
+    if (
+        isinstance(alpha, float)
+        and not moments.is_root
+        and alpha > 10 * moments.rounding(n_outputs)
+    ):
+        gram, right = np.hsplit(moments.matrix[:-n_outputs], [-n_outputs])
         factor = np.linalg.cholesky(gram + alpha * np.eye(len(gram)))
-        solution = cho_solve((factor.T, False), right, check_finite=False)
-    else:
-        values, vectors = np.linalg.eigh(gram)
-        values, vectors = values[values > rounding], vectors[:, values > rounding]
-        along = vectors.T @ right
-        if alpha is None:
-            energy = np.square(along if moments.is_root else along / np.sqrt(values)[:, None])
-            each, score = _best_penalties(values, energy, total, moments.n_rows, rounding)
-            penalty = each if n_outputs > 1 else float(each[0])
-        solution = vectors @ (along / (values[:, None] + penalty))
+        coef = cho_solve((factor.T, False), right, check_finite=False)
 
-    coef = design.T @ solution if moments.is_root else solution
-    return Ridge(coef, target_mean - design_mean @ coef, penalty, score)
+        def whiten(design: Floats) -> Iterator[Floats]:
+            white = solve_triangular(factor, design.T, lower=True, check_finite=False).T
+            return repeat(white, n_outputs)
+
+    else:
+        spectrum = _Spectrum.of(moments, n_outputs)
+        if alpha is None:
+            each, score = _best_penalties(spectrum, moments, folds)
+            alpha = each if n_outputs > 1 else float(each[0])
+        damped = spectrum.values[:, None] + np.full(n_outputs, alpha)
+        coef = spectrum.directions @ (spectrum.products / damped)
+
+        def whiten(design: Floats) -> Iterator[Floats]:
+            along = design @ spectrum.directions
+            return (along / root for root in np.sqrt(damped.T))
+
+    return Ridge(coef, target_mean - design_mean @ coef, alpha, score, moments, whiten)
+
+
+class _Spectrum(NamedTuple):
+    """The eigenvalues and vectors of the design's scatter, and the targets' products with them."""
+
+    values: Floats
+    directions: Floats
+    products: Floats
+
+    @classmethod
+    def of(cls, moments: Moments, n_outputs: int) -> _Spectrum:
+        design, targets = np.hsplit(moments.matrix, [-n_outputs])
+        gram = design @ design.T if moments.is_root else design[:-n_outputs]
+        values, vectors = np.linalg.eigh(gram)
+        real = values > moments.rounding(n_outputs)
+        values, vectors = values[real], vectors[:, real]
+        if not moments.is_root:
+            return cls(values, vectors, vectors.T @ targets[:-n_outputs])
+        root = np.sqrt(values)
+        return cls(values, design.T @ (vectors / root), root[:, None] * (vectors.T @ targets))
 
 
 def _best_penalties(
-    values: Floats, energy: Floats, total: Floats, n_rows: int, rounding: float
+    spectrum: _Spectrum, moments: Moments, folds: Sequence[Moments]
 ) -> tuple[Floats, float]:
-    """Return each output's penalty of least generalised cross-validation error, and the score."""
-    chosen = np.ones(len(total))
-    if not (len(values) and total.any()):
+    """Return each output's penalty of least cross-validation error, and the score."""
+    values, n_outputs = spectrum.values, spectrum.products.shape[1]
+    total, chosen = moments.squares[-n_outputs:], np.ones(n_outputs)
+    varying = total > 0
+    if not (len(values) and varying.any()):
         return chosen, 0.0
     penalties = values[-1] * _PENALTIES
-    penalties = penalties[penalties > rounding]
-    shrink = penalties[:, None] / (values + penalties[:, None])
-    energy = energy[:, total > 0] / total[total > 0]
-    residual = np.maximum(1 - energy.sum(axis=0), 0) + shrink**2 @ energy + 1e-12
-    left = 1 - _FREEDOM_COST * (1 - shrink).sum(axis=1) / (n_rows - 1)
-    errors = residual / np.maximum(left, 1e-100)[:, None] ** 2
-    chosen[total > 0] = penalties[errors.argmin(axis=0)]
+    penalties = penalties[penalties > moments.rounding(n_outputs)]
+    if folds:
+        errors = sum(_fold_errors(folds, held, n_outputs, penalties) for held in range(len(folds)))
+        errors = np.maximum(errors, 0)[:, varying] / total[varying] + 1e-12
+    else:
+        shrink = penalties[:, None] / (values + penalties[:, None])
+        energy = (spectrum.products[:, varying] / np.sqrt(values)[:, None]) ** 2 / total[varying]
+        residual = np.maximum(1 - energy.sum(axis=0), 0) + shrink**2 @ energy + 1e-12
+        left = 1 - _FREEDOM_COST * (1 - shrink).sum(axis=1) / (moments.n_rows - 1)
+        errors = residual / np.maximum(left, 1e-100)[:, None] ** 2
+    chosen[varying] = penalties[errors.argmin(axis=0)]
     return chosen, joint_log_error(errors.min(axis=0))
+
+
+def _fold_errors(folds: Sequence[Moments], held: int, n_outputs: int, penalties: Floats) -> Floats:
+    """Return one fold's squared error under a fit to the others, for each penalty and output."""
+    test, train = folds[held], reduce(add, [*folds[:held], *folds[held + 1 :]])
+    values, directions, products = _Spectrum.of(train, n_outputs)
+    errors = np.empty((len(penalties), n_outputs))
+    for output, picked in enumerate(np.eye(n_outputs)):
+        coef = directions @ (products[:, [output]] / (values[:, None] + penalties))
+        # A row's error is its offset from the training mean, times these.
+        mix = np.vstack([-coef, np.tile(picked[:, None], len(penalties))])
+        mixed = test.matrix @ mix
+        errors[:, output] = np.sum(mixed * (mixed if test.is_root else mix), axis=0)
+        errors[:, output] += test.weight * ((test.mean - train.mean) @ mix) ** 2
+    return errors
 
 
 def joint_log_error(errors: Floats) -> float:

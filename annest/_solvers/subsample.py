@@ -8,7 +8,7 @@ from annest._types import Floats, Ints
 def spread_rows(n_rows: int, at_most: int) -> Ints:
     """Return evenly spaced row numbers: of rows sorted by target, a stratified sample."""
     size = min(n_rows, at_most)
-    return (2 * np.arange(size) + 1) * n_rows // (2 * size)
+    return (2 * np.arange(size) + 1) * n_rows // max(2 * size, 1)
 
 
 def outline(X: Floats, at_most: int) -> Floats:

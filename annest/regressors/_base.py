@@ -1,6 +1,9 @@
-"""What the five regressors share: validation, scaling and the shape of predictions."""
+"""What the five regressors share: validation, scaling, outliers, intervals and output shapes."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,20 +11,53 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from annest._checks import check_finite, check_option, check_weights
-from annest._estimator import Estimator
+from annest._checks import check_finite, check_number, check_option, check_weights
+from annest._display import progress
+from annest._estimator import Estimator, atomic
+from annest._solvers.blocks import Tick
 from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.prepare.replicates import group_codes
 from annest._solvers.prepare.scaling import input_scaling, minmax_scaling, standard_scaling
-from annest._types import Floats
+from annest._solvers.residuals.noise import Noise, fit_noise, noise_quantiles, noise_std
+from annest._solvers.residuals.outliers import Judged, OutOfSample, fit_resistant
+from annest._solvers.subsample import spread_rows
+from annest._types import Bools, Floats, Ints
+
+# A textbook fit is quick, so its intervals rest on fewer rows than an automatic one's.
+_TEXTBOOK_ROWS = 1_000
+
+
+class Given(NamedTuple):
+    """Validated data in the caller's units, with a column per output. It may be their memory."""
+
+    X: Floats
+    Y: Floats
+    weight: Floats
+
+
+@dataclass(frozen=True)
+class Training:
+    """What is known just after a fit, and is not kept.
+
+    ``out_of_sample`` predicts any of the distinct ``rows``, in the units of y, as if it and its
+    replicates or group had been left out. ``judged`` holds its answers for a sample.
+    """
+
+    given: Given
+    rows: Rows
+    out_of_sample: OutOfSample
+    judged: Judged
 
 
 class ScaledRegressor(RegressorMixin, Estimator):
     """A regressor that works on standardised, distinct rows and answers in the caller's units.
 
-    ``fit`` starts from `_training_rows`. ``predict`` starts from `_scaled_queries` and ends with
-    `_unscaled`.
+    A subclass has two methods. `_train` gets its rows from `_training_rows`, and hands its solver
+    to `_solved`. `_predict` takes validated rows, and gives a column per output.
     """
 
+    outliers: str
+    verbose: bool
     scale: bool | str
 
     _multi_output: ClassVar[bool] = True
@@ -33,19 +69,137 @@ class ScaledRegressor(RegressorMixin, Estimator):
         tags.target_tags.multi_output = self._multi_output
         return tags
 
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """Return the range in which a new observation should fall.
+
+        It comes from the model's errors on rows that it had not seen. It follows noise that varies
+        with the inputs, is lopsided if those errors are, and widens away from the training rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+            The inputs.
+        coverage : float, default=0.9
+            The share of new observations that it should hold.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            Its ends, which always enclose the prediction.
+        """
+        coverage = check_number("coverage", coverage, above=0, below=1)
+        queries = self._queries(X)
+        Y = self._predict(queries)
+        std = self._std(queries, Y)
+        below, above = noise_quantiles(self._fitted_noise(), coverage)
+        return self._shaped(Y + below * std), self._shaped(Y + above * std)
+
+    def _train(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Training:
+        """Fit everything but the intervals."""
+        raise NotImplementedError
+
+    def _predict(self, queries: Floats) -> Floats:
+        """Predict validated rows, in the units of y and with a column per output."""
+        raise NotImplementedError
+
+    @atomic
+    def _fit_out_of_sample(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Floats:
+        """Fit, without intervals, and return each given row's out-of-sample prediction."""
+        training = self._train(X, y, sample_weight, groups)
+        self._noise_model: Noise | None = None
+        rows, expected = training.rows, training.judged.expected
+        if len(expected) < len(rows.X):
+            expected = training.out_of_sample(np.arange(len(rows.X)))
+        expected, unused = expected[rows.position], rows.position < 0
+        if unused.any():
+            expected[unused] = self._predict(training.given.X[unused])
+        return expected
+
     def _training_rows(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
+        self, given: Given, groups: ArrayLike | None, *, find_replicates: bool
     ) -> Rows:
-        """Validate the data, merge repeated rows, learn the scaling and apply it."""
-        rows = distinct_rows(*self._validated(X, y, sample_weight, reset=reset))
-        self._learn_scaling(rows)
-        self._scale_in_place(rows)
-        return rows
+        """Merge repeated rows, scale their inputs, and label those that belong together."""
+        check_option("outliers", self.outliers, ("auto", "keep"))
+        codes = None if groups is None else group_codes(groups, len(given.X))
+        if codes is not None and np.ptp(codes[given.weight > 0]) == 0:
+            raise ValueError("groups names one group only, so none can be left out. Omit groups.")
+        rows = distinct_rows(*given)
+        self.x_mean_, self.x_scale_ = self._scaling(
+            rows.X, lambda: input_scaling(rows.X, rows.Y, rows.weight)
+        )
+        self._scale_inputs(rows.X)
+        return rows.labelled(codes, find_replicates=find_replicates)
+
+    def _solved(
+        self, given: Given, rows: Rows, solve: Callable[[Rows], OutOfSample], *, is_automatic: bool
+    ) -> Training:
+        """Fit the rows by ``solve``; without their gross errors, if the smoothing is automatic.
+
+        ``solve`` takes rows whose targets are scaled too, and predicts on that scale. It is called
+        again if its errors show that a wrong target has bent it.
+        """
+        out_of_sample: OutOfSample
+
+        def fit(kept: Bools, Y: Floats) -> OutOfSample:
+            nonlocal out_of_sample
+            clean = replace(rows, Y=Y).take(np.flatnonzero(kept))
+            left_out, place = solve(self._with_scaled_targets(clean)), np.cumsum(kept) - 1
+
+            def out_of_sample(some: Ints) -> Floats:
+                expected, seen = np.empty((len(some), self.n_outputs_)), kept[some]
+                expected[seen] = self._unscaled(left_out(place[some[seen]]))
+                if not seen.all():
+                    expected[~seen] = self._predict(given.X[rows.source[some[~seen]]])
+                return expected
+
+            return out_of_sample
+
+        if is_automatic and self.outliers == "auto":
+            judged = fit_resistant(rows.X, rows.Y, rows.weight, fit)
+        else:
+            every_row = np.ones(len(rows.X), dtype=bool)
+            sample = spread_rows(len(rows.X), _TEXTBOOK_ROWS)
+            judged = Judged(~every_row, sample, fit(every_row, rows.Y)(sample))
+        self.outliers_: Bools = judged.gross[rows.position] & (rows.position >= 0)
+        return Training(given, rows, out_of_sample, judged)
+
+    def _learn_noise(self, training: Training, n_tuned: float) -> None:
+        """Fit the intervals, to errors that ``n_tuned`` automatic settings have made too small."""
+        rows, (gross, sample, expected) = training.rows, training.judged
+        sample, expected = sample[~gross[sample]], expected[~gross[sample]]
+        X, labels = training.given.X[rows.source[sample]], rows.labels
+        labels = None if labels is None else labels[sample]
+        self._noise_model = fit_noise(
+            X, rows.Y[sample], expected, rows.weight[sample], labels, n_tuned
+        )
+
+    def _fitted_noise(self) -> Noise:
+        if self._noise_model is None:
+            raise ValueError(
+                f"This {type(self).__name__} has no record of its errors, which error bars need. "
+                "Fit it again, to two distinct rows or more."
+            )
+        return self._noise_model
+
+    def _std(self, queries: Floats, predictions: Floats) -> Floats:
+        """Return the standard deviation of a new observation, which sets an interval's width."""
+        return noise_std(self._fitted_noise(), queries, predictions)
+
+    def _ticker(self, label: str) -> Tick:
+        """Return a function that counts a piece of work on a progress bar, if one is wanted."""
+        return iter(progress(count(), total=None, label=label, show=self.verbose)).__next__
 
     def _validated(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
-    ) -> tuple[Floats, Floats, Floats]:
-        """Return X, y with a column per output, and weights. All may be the caller's memory."""
+    ) -> Given:
         inputs, targets = validate_data(
             self,
             X,
@@ -63,28 +217,30 @@ class ScaledRegressor(RegressorMixin, Estimator):
             self.n_outputs_: int = Y.shape[1]
         elif Y.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {Y.shape[1]} outputs, but the model has {self.n_outputs_}.")
-        return inputs, Y, check_weights(sample_weight, len(inputs))
+        return Given(inputs, Y, check_weights(sample_weight, len(inputs)))
 
     def _kind_of_scaling(self) -> bool | str:
         check_option("scale", self.scale, (True, False))
         return self.scale
 
-    def _learn_scaling(self, rows: Rows) -> None:
+    def _scaling(
+        self, values: Floats, standard: Callable[[], tuple[Floats, Floats]]
+    ) -> tuple[Floats, Floats]:
         kind = self._kind_of_scaling()
         if kind == "minmax":
-            x, y = minmax_scaling(rows.X), minmax_scaling(rows.Y)
-        elif kind:
-            x, y = input_scaling(rows.X, rows.Y, rows.weight), standard_scaling(rows.Y, rows.weight)
-        else:
-            x, y = ((np.zeros(v.shape[1]), np.ones(v.shape[1])) for v in (rows.X, rows.Y))
-        (self.x_mean_, self.x_scale_), (self.y_mean_, self.y_scale_) = x, y
+            return minmax_scaling(values)
+        return standard() if kind else (np.zeros(values.shape[1]), np.ones(values.shape[1]))
 
-    def _scale_in_place(self, rows: Rows) -> None:
-        X, Y = rows.X, rows.Y
+    def _scale_inputs(self, X: Floats) -> None:
         X -= self.x_mean_
         X /= self.x_scale_
-        Y -= self.y_mean_
-        Y /= self.y_scale_
+
+    def _with_scaled_targets(self, rows: Rows) -> Rows:
+        """Learn the scaling of y, and return the rows with it applied."""
+        self.y_mean_, self.y_scale_ = self._scaling(
+            rows.Y, lambda: standard_scaling(rows.Y, rows.weight)
+        )
+        return replace(rows, Y=(rows.Y - self.y_mean_) / self.y_scale_)
 
     def _queries(self, X: Any) -> Floats:
         """Validate the rows to predict for."""
@@ -111,9 +267,9 @@ class ScaledRegressor(RegressorMixin, Estimator):
         check_finite("X", queries, names)
         return queries
 
-    def _scaled_queries(self, X: ArrayLike) -> Floats:
-        """Validate the rows to predict for, and return a scaled float64 copy."""
-        scaled = self._queries(X) - self.x_mean_
+    def _scaled(self, queries: Floats) -> Floats:
+        """Return a scaled float64 copy of validated rows."""
+        scaled = queries - self.x_mean_
         scaled /= self.x_scale_
         return scaled
 
@@ -122,5 +278,5 @@ class ScaledRegressor(RegressorMixin, Estimator):
         return Y[:, 0] if self.n_outputs_ == 1 else Y
 
     def _unscaled(self, Y: Floats) -> Floats:
-        """Turn scaled predictions, with a column per output, into the caller's units and shape."""
-        return self._shaped(Y * self.y_scale_ + self.y_mean_)
+        """Turn scaled predictions, with a column per output, into the units of y."""
+        return Y * self.y_scale_ + self.y_mean_

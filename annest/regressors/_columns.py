@@ -55,7 +55,8 @@ def settle_relevance(
     kept, X, spread = _standard_sample(rows, rows.weight, varying)
     if not is_auto(relevance):
         return factors, float(np.linalg.norm(spread * factors[varying]))
-    inverse = 1 / (spread * length_scales(X, rows.Y[kept], rows.weight[kept]))
+    groups = None if rows.group is None else rows.group[kept]
+    inverse = 1 / (spread * length_scales(X, rows.Y[kept], rows.weight[kept], groups))
     length = 1 / np.sqrt(np.mean(inverse**2))
     factors[varying] = inverse * length
     return factors, float(length)

@@ -1,6 +1,7 @@
 """The extreme learning machine."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,20 +10,36 @@ from sklearn.utils import check_random_state
 
 from annest._checks import check_integer, check_memory, check_number, check_option, is_auto
 from annest._estimator import atomic
-from annest._solvers.blocks import row_blocks
-from annest._solvers.layers.layer_search import choose_scale, choose_width, useful_widths
-from annest._solvers.layers.random_layer import ACTIVATIONS, layer_moments, link_gain, scaled_layer
+from annest._solvers.blocks import Tick, row_blocks
+from annest._solvers.layers.layer_search import (
+    choose_scale,
+    choose_width,
+    fit_output,
+    useful_widths,
+)
+from annest._solvers.layers.random_layer import (
+    ACTIVATIONS,
+    layer_design,
+    layer_moments,
+    link_gain,
+    scaled_layer,
+)
 from annest._solvers.one_row import RowFunction, network_function
 from annest._solvers.prepare.distinct import Rows, distinct_rows
 from annest._solvers.prepare.scaling import standard_scaling
 from annest._solvers.prepare.tails import compress
-from annest._solvers.ridge import Moments, solve_ridge
-from annest._types import Floats, Seed
-from annest.regressors._base import ScaledRegressor
+from annest._solvers.residuals.noise import fit_noise
+from annest._solvers.residuals.outliers import OutOfSample
+from annest._solvers.ridge import Moments, Ridge, solve_ridge
+from annest._solvers.subsample import spread_rows
+from annest._types import Floats, Ints, Seed
+from annest.regressors._base import Given, ScaledRegressor, Training
 from annest.regressors._columns import long_tails, settle_relevance, varying_columns
 
 # Below this many hidden activations, float32 input is worked on in float64.
 _SMALL = 2**22
+# The most rows whose errors are kept, so that `partial_fit` can bring the intervals up to date.
+_REMEMBERED = 1_000
 
 
 class ELMRegressor(ScaledRegressor):
@@ -46,8 +63,12 @@ class ELMRegressor(ScaledRegressor):
     relevance : "auto", float or array-like of shape (n_features,), default="auto"
         A factor on each input's hidden weights. ``"auto"`` learns the factors along with an
         automatic ``weight_scale``, and is 1 for a given one.
+    outliers : {"auto", "keep"}, default="auto"
+        ``"auto"`` keeps gross errors in y from bending the fit, if ``alpha="auto"``.
     scale : bool, default=True
         Whether to standardise X and y, and compress the long tails of inputs.
+    verbose : bool, default=False
+        Whether to show progress.
     random_state : int, RandomState or None, default=None
         Seeds the hidden layer.
 
@@ -74,6 +95,8 @@ class ELMRegressor(ScaledRegressor):
         ones as they were before, so that a straight trend in them stays straight.
     output_intercept_ : ndarray of shape (n_outputs,)
         The outputs' biases.
+    outliers_ : ndarray of bool of shape (n_samples,)
+        The training rows whose targets were found to be gross errors.
     x_mean_, x_scale_ : ndarray of shape (n_features,)
         The scaling of X.
     y_mean_, y_scale_ : ndarray of shape (n_outputs,)
@@ -105,7 +128,9 @@ class ELMRegressor(ScaledRegressor):
         alpha: float | str = "auto",
         weight_scale: float | str = "auto",
         relevance: str | ArrayLike = "auto",
+        outliers: str = "auto",
         scale: bool = True,
+        verbose: bool = False,
         random_state: Seed = None,
     ) -> None:
         self.n_hidden = n_hidden
@@ -113,11 +138,19 @@ class ELMRegressor(ScaledRegressor):
         self.alpha = alpha
         self.weight_scale = weight_scale
         self.relevance = relevance
+        self.outliers = outliers
         self.scale = scale
+        self.verbose = verbose
         self.random_state = random_state
 
     @atomic
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Draw the hidden layer and solve for the output weights.
 
         Parameters
@@ -128,32 +161,18 @@ class ELMRegressor(ScaledRegressor):
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
             How much each row counts. Whole numbers equal repeated rows.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with the same label, such as a batch's, are left out together in every automatic
+            choice. Plain replicates need none.
 
         Returns
         -------
         self : ELMRegressor
             The fitted model.
         """
-        check_option("activation", self.activation, ACTIVATIONS)
-        alpha = self._penalty()
-        rows = distinct_rows(*self._validated(X, y, sample_weight))
-        if is_auto(self.n_hidden):
-            widths = useful_widths(len(rows.X))
-        else:
-            widths = [check_integer("n_hidden", self.n_hidden)]
-        rows = self._in_working_precision(rows, widths[-1])
-        self._learn_scaling(rows)
-        self._scale_in_place(rows)
-
-        self._first_row = rows.X[0].astype(np.float64)
-        self._varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
-        self._tails = long_tails(rows, self.scale)
-        self.compressed_ = self._tails["columns"]
-        self._tail_spread = standard_scaling(rows.X[:, self.compressed_], rows.weight)[1]
-        rows = replace(rows, X=self._inputs(rows.X))
-        self._activation = self.activation
-        self._layer = self._hidden_layer(rows, widths)
-        self._solve(self._moments(rows), alpha)
+        training = self._train(X, y, sample_weight, groups)
+        self._learn_noise(training, self.n_features_in_ if is_auto(self.weight_scale) else 0)
+        self._remember_first(training)
         return self
 
     @atomic
@@ -163,7 +182,8 @@ class ELMRegressor(ScaledRegressor):
         """Learn from one more batch, exactly as if all rows had come at once.
 
         The first batch fixes the scaling and the hidden layer, so it should be a fair sample.
-        Memory does not grow with the number of batches.
+        Memory does not grow with the number of batches. Every row is taken as it is: neither
+        outliers nor replicates are looked for.
 
         Parameters
         ----------
@@ -180,14 +200,23 @@ class ELMRegressor(ScaledRegressor):
             The updated model.
         """
         if not hasattr(self, "_sums"):
-            return self.fit(X, y, sample_weight)
-        alpha = self._penalty()
-        rows = distinct_rows(*self._validated(X, y, sample_weight, reset=False))
-        earlier = Moments(**self._sums)
-        rows = self._in_working_precision(rows, self.n_hidden_, earlier.n_rows)
+            training = self._train(X, y, sample_weight, None, is_stream=True)
+            self._learn_noise(training, 0)
+            self._remember_first(training)
+            return self
+        alpha, earlier = self._penalty(), Moments(**self._sums)
+        given = self._validated(X, y, sample_weight, reset=False)
+        rows = distinct_rows(*self._in_working_precision(given, self.n_hidden_, earlier.n_rows))
         self._wake_columns(rows)
-        self._scale_in_place(rows)
-        self._solve(earlier + self._moments(replace(rows, X=self._inputs(rows.X))), alpha)
+        self._scale_inputs(rows.X)
+        rows = replace(rows, X=self._inputs(rows.X), Y=(rows.Y - self.y_mean_) / self.y_scale_)
+        moments = earlier + layer_moments(
+            rows.X, rows.Y, rows.weight, self._layer, self._activation, self._ticker("Blocks")
+        )
+        ridge = solve_ridge(moments, self.n_outputs_, alpha)
+        self._store(ridge)
+        self.outliers_ = np.zeros(len(given.X), dtype=bool)
+        self._remember_more(given, rows, ridge)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -203,7 +232,76 @@ class ELMRegressor(ScaledRegressor):
         y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
             The predictions.
         """
-        queries = self._inputs(self._scaled_queries(X))
+        return self._shaped(self._predict(self._queries(X)))
+
+    def _train(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        *,
+        is_stream: bool = False,
+    ) -> Training:
+        check_option("activation", self.activation, ACTIVATIONS)
+        alpha, given = self._penalty(), self._validated(X, y, sample_weight)
+        width = None if is_auto(self.n_hidden) else check_integer("n_hidden", self.n_hidden)
+        given = self._in_working_precision(given, width or useful_widths(len(given.X))[-1])
+        tunes = any(map(is_auto, (self.alpha, self.weight_scale, self.n_hidden)))
+        rows = self._training_rows(given, groups, find_replicates=tunes and not is_stream)
+        solve = partial(self._solve, alpha=alpha, width=width, tick=self._ticker("Blocks"))
+        return self._solved(given, rows, solve, is_automatic=alpha is None and not is_stream)
+
+    def _solve(self, rows: Rows, alpha: float | None, width: int | None, tick: Tick) -> OutOfSample:
+        rows, specimen = rows.merged()
+        self._first_row = rows.X[0].astype(np.float64)
+        self._varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        self._tails = long_tails(rows, self.scale)
+        self.compressed_ = self._tails["columns"]
+        self._tail_spread = standard_scaling(rows.X[:, self.compressed_], rows.weight)[1]
+        rows = replace(rows, X=self._inputs(rows.X))
+        self._activation = self.activation
+        self._layer = self._hidden_layer(
+            rows, [width] if width else useful_widths(len(rows.X)), tick
+        )
+        ridge = fit_output(rows, self._layer, self._activation, alpha, tick)
+        self._store(ridge)
+        return lambda some: self._left_out(ridge, rows, specimen[some])
+
+    def _left_out(self, ridge: Ridge, rows: Rows, some: Ints) -> Floats:
+        def design_of(part: Ints) -> Floats:
+            return layer_design(rows.X[part], self._layer, self._activation)
+
+        return ridge.left_out(design_of, rows.Y, rows.weight, rows.group, some)
+
+    def _remember_first(self, training: Training) -> None:
+        """Keep a sample of the rows and their out-of-sample predictions, for `partial_fit`."""
+        rows, (gross, sample, expected) = training.rows, training.judged
+        kept = np.flatnonzero(~gross[sample])
+        kept = kept[spread_rows(len(kept), _REMEMBERED)]
+        X, Y = training.given.X[rows.source[sample[kept]]], rows.Y[sample[kept]]
+        self._remembered = [X, Y, expected[kept], rows.weight[sample[kept]]]
+
+    def _remember_more(self, given: Given, rows: Rows, ridge: Ridge) -> None:
+        """Give a batch its share of that sample, and fit the intervals to it again."""
+        n_rows = ridge.moments.n_rows
+        # One row in `stride` is kept, of the old ones and the new alike.
+        stride = 2 ** max(int(np.ceil(np.log2(n_rows / _REMEMBERED))), 0)
+        n_old = (n_rows - len(rows.X)) // stride
+        new = spread_rows(len(rows.X), n_rows // stride - n_old)
+        if len(new):
+            old, source = spread_rows(len(self._remembered[0]), n_old), rows.source[new]
+            expected = self._unscaled(self._left_out(ridge, rows, new))
+            more = given.X[source], given.Y[source], expected, rows.weight[new]
+            self._remembered = [
+                np.concatenate([earlier[old], later])
+                for earlier, later in zip(self._remembered, more, strict=True)
+            ]
+            X, Y, expected, weight = self._remembered
+            self._noise_model = fit_noise(X, Y, expected, weight)
+
+    def _predict(self, queries: Floats) -> Floats:
+        queries = self._inputs(self._scaled(queries))
         activate = ACTIVATIONS[self._activation]
         Y = queries @ self.linear_coef_ + self.output_intercept_
         for rows in row_blocks(len(queries), min(self.n_hidden_, 1024), 2**15):
@@ -229,14 +327,14 @@ class ELMRegressor(ScaledRegressor):
         if not len(self.compressed_):
             return X
         straight = X[:, self.compressed_] / self._tail_spread
-        return np.hstack([compress(X, self._tails), straight], dtype=X.dtype)
+        return np.hstack([compress(X.copy(), self._tails), straight], dtype=X.dtype)
 
     def _penalty(self) -> float | None:
         return None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
 
-    def _in_working_precision(self, rows: Rows, n_hidden: int, n_earlier: int = 0) -> Rows:
+    def _in_working_precision(self, given: Given, n_hidden: int, n_earlier: int = 0) -> Given:
         """Keep float32 only where it saves time; refuse a problem that is too large."""
-        n_rows, n_features = rows.X.shape
+        n_rows, n_features = given.X.shape
         n_columns, n_seen = n_hidden + n_features + self.n_outputs_, n_rows + n_earlier
         check_memory(
             8 * (5 * n_columns * min(n_seen, n_columns) + 3 * n_features * n_hidden),
@@ -244,10 +342,10 @@ class ELMRegressor(ScaledRegressor):
             "Lower n_hidden, or use fewer features.",
         )
         if n_rows * n_hidden >= _SMALL:
-            return rows
-        return replace(rows, X=rows.X.astype(np.float64, copy=False))
+            return given
+        return given._replace(X=given.X.astype(np.float64, copy=False))
 
-    def _hidden_layer(self, rows: Rows, widths: list[int]) -> Floats:
+    def _hidden_layer(self, rows: Rows, widths: list[int], tick: Tick) -> Floats:
         """Draw the weights, with the biases last, and settle their scale and number."""
         n_features = self.n_features_in_
         # Drawn unit by unit, so that a narrower layer is the start of a wider one.
@@ -262,11 +360,13 @@ class ELMRegressor(ScaledRegressor):
         )
         if is_auto(self.weight_scale):
             start = float(np.sqrt(n_features) / length)
-            self.weight_scale_ = choose_scale(rows, draws, self.relevance_, start, self.activation)
+            self.weight_scale_ = choose_scale(
+                rows, draws, self.relevance_, start, self.activation, tick
+            )
         else:
             self.weight_scale_ = check_number("weight_scale", self.weight_scale, above=0)
         layer = scaled_layer(draws, self.weight_scale_, self.relevance_)
-        self.n_hidden_ = choose_width(rows, layer, widths, self.activation)
+        self.n_hidden_ = choose_width(rows, layer, widths, self.activation, tick)
         return layer[:, : self.n_hidden_].copy()
 
     def _wake_columns(self, rows: Rows) -> None:
@@ -278,17 +378,14 @@ class ELMRegressor(ScaledRegressor):
         mean, scale = self.x_mean_[asleep], self.x_scale_[asleep]
         X = np.vstack([self._first_row[asleep], (rows.X[:, asleep] - mean) / scale])
         woken = varying_columns(X, mean, scale)
+        self._varying, self.x_scale_ = self._varying.copy(), self.x_scale_.copy()
         self._varying[asleep[woken]] = True
         if self.scale and woken.any():
             offset, spread = standard_scaling(X[1:, woken], rows.weight)
             self.x_scale_[asleep[woken]] = np.hypot(offset, spread * (np.ptp(X[1:, woken], 0) > 0))
 
-    def _moments(self, rows: Rows) -> Moments:
-        return layer_moments(rows.X, rows.Y, rows.weight, self._layer, self._activation)
-
-    def _solve(self, moments: Moments, alpha: float | None) -> None:
-        ridge = solve_ridge(moments, self.n_outputs_, alpha)
-        self._sums = vars(moments)
+    def _store(self, ridge: Ridge) -> None:
+        self._sums = vars(ridge.moments)
         self.alpha_ = ridge.alpha
         self.output_coef_, linear = np.vsplit(ridge.coef, [self.n_hidden_])
         # Nothing is known of a column that never varied, so it is held at the value it had.

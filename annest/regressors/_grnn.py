@@ -1,6 +1,7 @@
 """The general regression neural network."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Literal, Self, overload
 
 import numpy as np
@@ -9,14 +10,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_option, is_auto
 from annest._estimator import atomic
+from annest._solvers.blocks import Tick
 from annest._solvers.gaussian import FARTHEST
 from annest._solvers.grnn.bandwidth import WIDEST, choose_bandwidths
-from annest._solvers.grnn.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
-from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.grnn.kernel_mean import (
+    LeftOut,
+    heaviest_rows,
+    kernel_means,
+    make_keys,
+    neighbourhoods,
+)
+from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.scaling import input_scaling, standard_scaling
+from annest._solvers.prepare.weights import shares
+from annest._solvers.residuals.outliers import OutOfSample
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
-from annest.regressors._base import ScaledRegressor
+from annest.regressors._base import Given, ScaledRegressor, Training
 from annest.regressors._columns import check_per_feature, varying_columns
 
 # The rows whose leave-one-out errors calibrate `return_std`: enough for about 5%.
@@ -35,8 +45,12 @@ class GRNNRegressor(ScaledRegressor):
         σ, on scaled inputs. ``"auto"`` chooses one per feature by leave-one-out error, and
         ``"isotropic"`` one for all. MATLAB's ``newgrnn(P, T, spread)`` is
         ``bandwidth=0.84932 * spread, scale=False``.
+    outliers : {"auto", "keep"}, default="auto"
+        ``"auto"`` keeps gross errors in y from bending the fit, unless ``bandwidth`` is given.
     scale : bool, default=True
         Whether to standardise X and y.
+    verbose : bool, default=False
+        Whether to show progress.
 
     Attributes
     ----------
@@ -45,8 +59,10 @@ class GRNNRegressor(ScaledRegressor):
     feature_importances_ : ndarray of shape (n_features,)
         How sharply the kernel tells rows apart along each feature, as shares that sum to one.
     loo_predictions_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-        Each training row's prediction from all the others, its own copies left out too. Computed
-        on first use, since it costs as much as predicting for the whole training set.
+        Each training row's prediction from all the others, less its copies, replicates and group.
+        Computed on first use, since it costs as much as predicting for the whole training set.
+    outliers_ : ndarray of bool of shape (n_samples,)
+        The training rows whose targets were found to be gross errors.
     x_mean_, x_scale_ : ndarray of shape (n_features,)
         The scaling of X.
     y_mean_, y_scale_ : ndarray of shape (n_outputs,)
@@ -66,12 +82,27 @@ class GRNNRegressor(ScaledRegressor):
     array([15., 20.])
     """
 
-    def __init__(self, bandwidth: str | ArrayLike = "auto", *, scale: bool = True) -> None:
+    def __init__(
+        self,
+        bandwidth: str | ArrayLike = "auto",
+        *,
+        outliers: str = "auto",
+        scale: bool = True,
+        verbose: bool = False,
+    ) -> None:
         self.bandwidth = bandwidth
+        self.outliers = outliers
         self.scale = scale
+        self.verbose = verbose
 
     @atomic
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Store the training rows and choose the bandwidths.
 
         Parameters
@@ -82,31 +113,17 @@ class GRNNRegressor(ScaledRegressor):
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
             How much each row counts. Whole numbers equal repeated rows.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with the same label, such as a batch's, are left out together in every automatic
+            choice. Plain replicates need none.
 
         Returns
         -------
         self : GRNNRegressor
             The fitted model.
         """
-        rows = distinct_rows(*self._validated(X, y, sample_weight))
-        self._y_range = np.array([rows.Y.min(axis=0), rows.Y.max(axis=0)])
-        self._learn_scaling(rows)
-        self._scale_in_place(rows)
-        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
-        # Centring again matters without scaling: the kernel's matrix product cancels otherwise.
-        self._origin, spread = input_scaling(rows.X, rows.Y, rows.weight)
-        self._level, self._unit = standard_scaling(rows.Y, rows.weight)
-        self._targets = (rows.Y - self._level) / self._unit
-
-        self.bandwidth_ = self._bandwidths(rows, spread, np.flatnonzero(varying))
-        self._stretch = varying / np.maximum(self.bandwidth_, spread / FARTHEST)
-        self.feature_importances_ = _importances(spread * self._stretch)
-
-        self._keys = make_keys(self._in_bandwidths(rows.X), rows.weight)
-        self._position = rows.position
-        self._unweighted = self._rows_of_no_weight(X, rows)
-        self._calibrate_std(rows.weight)
-        self.__dict__.pop("loo_predictions_", None)
+        training = self._train(X, y, sample_weight, groups)
+        self._learn_noise(training, self.n_features_in_ if is_auto(self.bandwidth) else 0)
         return self
 
     @overload
@@ -130,14 +147,15 @@ class GRNNRegressor(ScaledRegressor):
         std : ndarray of the same shape
             Only with ``return_std=True``.
         """
-        queries = self._in_bandwidths(self._scaled_queries(X))
         if not return_std:
-            return self._in_units(kernel_means(queries, self._keys, self._targets))
+            return self._shaped(self._predict(self._queries(X)))
+        queries = self._in_bandwidths(self._scaled(self._queries(X)))
         means, scatter, count, distance = self._neighbourhoods(queries)
         variance = self._std_factor * (scatter + self._noise / count)
         # Further from the data than any training row is from the rest, y could be anything seen.
         variance += np.clip(distance / self._reach - 1, 0, 1) * self._targets.any(axis=0)
-        return self._in_units(means), self._shaped(np.sqrt(variance) * self._unit * self.y_scale_)
+        std = np.sqrt(variance) * self._unit * self.y_scale_
+        return self._shaped(self._in_units(means)), self._shaped(std)
 
     def influential_rows(self, X: ArrayLike, n_rows: int = 5) -> tuple[Floats, Ints]:
         """Return the training rows that weigh most in each prediction.
@@ -157,7 +175,7 @@ class GRNNRegressor(ScaledRegressor):
             The rows' positions in the training data. The first copy of a repeated row stands
             for all, with their joint share.
         """
-        queries = self._in_bandwidths(self._scaled_queries(X))
+        queries = self._in_bandwidths(self._scaled(self._queries(X)))
         distinct, first = np.unique(self._position, return_index=True)
         distinct, first = distinct[distinct >= 0], first[distinct >= 0]
         # A row of a truth table is stored several times in succession; one key stands for all.
@@ -171,17 +189,56 @@ class GRNNRegressor(ScaledRegressor):
     def loo_predictions_(self) -> Floats:
         """Each training row's prediction from all the others."""
         check_is_fitted(self)
-        own = self._left_out(np.arange(len(self._targets)))
-        means = kernel_means(self._keys[:-1].T, self._keys, self._targets, own)[self._position]
-        if len(self._unweighted):
-            means[self._position < 0] = kernel_means(self._unweighted, self._keys, self._targets)
-        return self._in_units(means)
+        means = self._left_out_means(np.arange(len(self._targets)))[self._position]
+        if len(self._unused):
+            means[self._position < 0] = kernel_means(self._unused, self._keys, self._targets)
+        return self._shaped(self._in_units(means))
 
     def __dir__(self) -> list[str]:
         # A notebook's display reads every listed attribute, and this one can take minutes.
         return [name for name in object.__dir__(self) if name != "loo_predictions_"]
 
-    def _bandwidths(self, rows: Rows, spread: Floats, varying: Ints) -> Floats:
+    def _train(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Training:
+        given, is_automatic = self._validated(X, y, sample_weight), isinstance(self.bandwidth, str)
+        rows = self._training_rows(given, groups, find_replicates=is_automatic)
+        solve = partial(self._solve, given=given, tick=self._ticker("Trials"))
+        self.__dict__.pop("loo_predictions_", None)
+        return self._solved(given, rows, solve, is_automatic=is_automatic)
+
+    def _with_scaled_targets(self, rows: Rows) -> Rows:
+        self._y_range = np.array([rows.Y.min(axis=0), rows.Y.max(axis=0)])
+        return super()._with_scaled_targets(rows)
+
+    def _solve(self, rows: Rows, given: Given, tick: Tick) -> OutOfSample:
+        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        # Centring again matters without scaling: the kernel's matrix product cancels otherwise.
+        self._origin, spread = input_scaling(rows.X, rows.Y, rows.weight)
+        self._level, self._unit = standard_scaling(rows.Y, rows.weight)
+        self._targets = (rows.Y - self._level) / self._unit
+
+        self.bandwidth_ = self._bandwidths(rows, spread, np.flatnonzero(varying), tick)
+        self._stretch = varying / np.maximum(self.bandwidth_, spread / FARTHEST)
+        self.feature_importances_ = _importances(spread * self._stretch)
+
+        self._keys = make_keys(self._in_bandwidths(rows.X), rows.weight)
+        self._position, self._labels = rows.position, rows.labels
+        # Outliers and rows of no weight are no part of the model, yet have `loo_predictions_`.
+        self._unused = self._in_bandwidths(self._scaled(given.X[rows.position < 0]))
+        self._calibrate_std(rows)
+        return lambda some: self._left_out_means(some) * self._unit + self._level
+
+    def _predict(self, queries: Floats) -> Floats:
+        queries = self._in_bandwidths(self._scaled(queries))
+        return self._in_units(kernel_means(queries, self._keys, self._targets))
+
+    def _left_out_means(self, rows: Ints) -> Floats:
+        return kernel_means(
+            self._keys[:-1, rows].T, self._keys, self._targets, self._left_out(rows)
+        )
+
+    def _bandwidths(self, rows: Rows, spread: Floats, varying: Ints, tick: Tick) -> Floats:
         if not isinstance(self.bandwidth, str):
             return check_per_feature("bandwidth", self.bandwidth, len(spread), above=0)
         check_option("bandwidth", self.bandwidth, ("auto", "isotropic"))
@@ -190,22 +247,16 @@ class GRNNRegressor(ScaledRegressor):
             isotropic = self.bandwidth == "isotropic"
             unit = spread[varying].max() if isotropic else spread[varying]
             X = (rows.X[:, varying] - self._origin[varying]) / unit
-            found = unit * choose_bandwidths(X, self._targets, rows.weight, isotropic=isotropic)
+            specimens = replace(rows, X=X, Y=self._targets).merged()[0]
+            found = unit * choose_bandwidths(specimens, isotropic=isotropic, tick=tick)
             bandwidth[:] = found[0] if isotropic else bandwidth
             bandwidth[varying] = found
         return bandwidth
 
-    def _rows_of_no_weight(self, X: ArrayLike, rows: Rows) -> Floats:
-        """Return the rows that take no part in the model, yet have a leave-one-out prediction."""
-        dropped = rows.position < 0
-        if not dropped.any():
-            return np.empty((0, self.n_features_in_))
-        return self._in_bandwidths(self._scaled_queries(X)[dropped])
-
-    def _calibrate_std(self, weight: Floats) -> None:
+    def _calibrate_std(self, rows: Rows) -> None:
         """Size the standard deviations so that they match the leave-one-out errors."""
-        probes = spread_rows(len(weight), _N_PROBES)
-        share = weight[probes] / weight[probes].sum()
+        probes = spread_rows(len(rows.X), _N_PROBES)
+        share = shares(rows.weight[probes])
         means, scatter, count, distance = self._neighbourhoods(
             self._keys[:-1, probes].T, self._left_out(probes)
         )
@@ -214,11 +265,11 @@ class GRNNRegressor(ScaledRegressor):
         self._std_factor = share @ (squares / (scatter + self._noise / count + 1e-300))
         if is_auto(self.bandwidth):
             # Errors that chose the bandwidths are too small, by Akaike's 2 / n for each.
-            self._std_factor *= 1 + 2 * min(self.n_features_in_ / len(weight), 1)
+            self._std_factor *= 1 + 2 * min(self.n_features_in_ / rows.n_independent, 1)
         self._reach = max(float(distance.max()), 1.0)
 
     def _neighbourhoods(
-        self, queries: Floats, own: Ints | None = None
+        self, queries: Floats, own: LeftOut | None = None
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the targets' mean and variance, and the neighbours' number and least distance."""
         values = np.hstack([self._targets, self._targets**2])
@@ -226,20 +277,19 @@ class GRNNRegressor(ScaledRegressor):
         means, squares = np.hsplit(powers, 2)
         return means, np.maximum(squares - means**2, 0), count[:, None], distance[:, None]
 
-    def _left_out(self, rows: Ints) -> Ints | None:
+    def _left_out(self, rows: Ints) -> LeftOut | None:
         """Return the rows to leave out, unless that would leave none to predict from."""
-        return rows if len(self._targets) > 1 else None
+        return LeftOut.of(rows, self._labels) if len(self._targets) > 1 else None
 
     def _in_bandwidths(self, X: Floats) -> Floats:
-        """Turn scaled rows into multiples of the bandwidths, in place."""
-        X -= self._origin
+        """Turn scaled rows into multiples of the bandwidths."""
+        X = X - self._origin
         X *= self._stretch
         return X.clip(-FARTHEST, FARTHEST, out=X)
 
     def _in_units(self, means: Floats) -> Floats:
         """Undo both scalings, and the rounding that could carry a mean out of range."""
-        Y = (means * self._unit + self._level) * self.y_scale_ + self.y_mean_
-        return self._shaped(Y.clip(*self._y_range))
+        return self._unscaled(means * self._unit + self._level).clip(*self._y_range)
 
 
 def _importances(spread: Floats) -> Floats:

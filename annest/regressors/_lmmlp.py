@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -13,19 +14,21 @@ from annest._estimator import atomic
 from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
 from annest._solvers.mlp.algebra import Network, averaged
-from annest._solvers.mlp.committee import Recipe, evidence_tol, shares
+from annest._solvers.mlp.committee import Recipe, evidence_tol
 from annest._solvers.mlp.descent import Damping
 from annest._solvers.mlp.evidence import Beliefs
 from annest._solvers.mlp.posterior import predictive_variance
 from annest._solvers.mlp.problem import Data
-from annest._solvers.mlp.training import Settings, Trained
+from annest._solvers.mlp.training import Settings
 from annest._solvers.one_row import RowFunction, network_function
 from annest._solvers.prepare.distinct import Rows
-from annest._types import Floats, Seed
-from annest.regressors._base import ScaledRegressor
+from annest._solvers.prepare.weights import relative, shares
+from annest._solvers.residuals.outliers import OutOfSample
+from annest._types import Floats, Ints, Seed
+from annest.regressors._base import Given, ScaledRegressor, Training
 from annest.regressors._columns import varying_columns
 from annest.regressors._lmmlp_import import Range, activation_named, imported_network
-from annest.regressors._lmmlp_training import Trainer, held_out
+from annest.regressors._lmmlp_training import Committee, Trainer, held_out
 
 _ACTIVATIONS = ("logistic", "tanh")
 
@@ -76,6 +79,8 @@ class LMMLPRegressor(ScaledRegressor):
         The share of rows that ``early_stopping`` sets aside.
     warm_start : bool, default=False
         Let ``fit`` train the present networks further, with their present topology.
+    outliers : {"auto", "keep"}, default="auto"
+        ``"auto"`` keeps gross errors in y from bending the fit, if ``alpha="auto"``.
     scale : bool or "minmax", default=True
         Standardise X and y, or map them onto [-1, 1], or leave them as they are. The priors of
         ``alpha="auto"`` are for scaled data, so with it False means True.
@@ -113,10 +118,16 @@ class LMMLPRegressor(ScaledRegressor):
         After each accepted step, the mean squared error on scaled y, with the penalty.
     validation_loss_curve_ : list of float
         The same on the validation rows, without the penalty; empty if there are none.
+    validation_mask_ : ndarray of bool of shape (n_samples,)
+        The training rows that ``early_stopping`` set aside.
     n_iter_ : int
         Accepted steps.
+    best_iteration_ : int
+        How many of them led to the weights that were kept. Their losses are at this index less one.
     stop_reason_ : {"max_iter", "tol", "evidence", "validation", "mu_max"}
         What ended the training.
+    outliers_ : ndarray of bool of shape (n_samples,)
+        The training rows whose targets were found to be gross errors.
     x_mean_, x_scale_ : ndarray of shape (n_features,)
         The scaling of X.
     y_mean_, y_scale_ : ndarray of shape (n_outputs,)
@@ -155,6 +166,7 @@ class LMMLPRegressor(ScaledRegressor):
         early_stopping: bool | str = False,
         validation_fraction: float = 0.15,
         warm_start: bool = False,
+        outliers: str = "auto",
         scale: bool | str = True,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -175,6 +187,7 @@ class LMMLPRegressor(ScaledRegressor):
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.warm_start = warm_start
+        self.outliers = outliers
         self.scale = scale
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -186,6 +199,7 @@ class LMMLPRegressor(ScaledRegressor):
         X: ArrayLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         *,
         X_val: ArrayLike | None = None,
         y_val: ArrayLike | None = None,
@@ -200,6 +214,9 @@ class LMMLPRegressor(ScaledRegressor):
             Targets.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts as the row given twice.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with the same label, such as a batch's, are left out together in every automatic
+            choice. Plain replicates need none.
         X_val : array-like of shape (n_validation, n_features), default=None
             Inputs to stop early on, whatever ``early_stopping`` says.
         y_val : array-like, default=None
@@ -209,18 +226,8 @@ class LMMLPRegressor(ScaledRegressor):
         -------
         self
         """
-        rng = check_random_state(self.random_state)
-        resuming = self.warm_start and hasattr(self, "_members")
-        rows = self._training_rows(X, y, sample_weight, reset=not resuming)
-        data, validation = self._split(rows, X_val, y_val, rng)
-        settings = self._settings(data, validation, float(rows.weight.mean()))
-        recipe = Recipe(data, settings, self.activation, self.init, self._kind_of_scaling() is True)
-        trainer = Trainer(recipe, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
-        if resuming:
-            members = trainer.resumed(self._resumable())
-        else:
-            members = trainer.fresh(*self._given_sizes())
-        self._store(members, rows)
+        training = self._train(X, y, sample_weight, groups, (X_val, y_val))
+        self._learn_noise(training, self.n_features_in_ if is_auto(self.alpha) else 0)
         return self
 
     @overload
@@ -235,8 +242,8 @@ class LMMLPRegressor(ScaledRegressor):
         X : array-like of shape (n_samples, n_features)
             Inputs.
         return_std : bool, default=False
-            Also return the standard deviation of a new observation: the noise, and the doubt
-            about the weights.
+            Also return the standard deviation of a new observation: the noise at that place,
+            and the doubt about the network's answer.
 
         Returns
         -------
@@ -245,16 +252,9 @@ class LMMLPRegressor(ScaledRegressor):
             Only if ``return_std`` is set.
         """
         queries = self._queries(X)
-        Y = np.empty((len(queries), self.n_outputs_))
-        for rows in row_blocks(len(queries), len(self.intercepts_[0])):
-            signal = queries[rows] @ self.coefs_[0] + self.intercepts_[0]
-            for coef, intercept in zip(self.coefs_[1:], self.intercepts_[1:], strict=True):
-                activate(signal, self._activation)
-                signal = signal @ coef
-                signal += intercept
-            Y[rows] = signal
+        Y = self._predict(queries)
         if return_std:
-            return self._shaped(Y), self._shaped(self._std(queries))
+            return self._shaped(Y), self._shaped(self._std(queries, Y))
         return self._shaped(Y)
 
     @classmethod
@@ -300,6 +300,74 @@ class LMMLPRegressor(ScaledRegressor):
         model._publish([network], np.ones(1))
         return model
 
+    def _train(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        validation: tuple[Any, Any] = (None, None),
+    ) -> Training:
+        check_option("early_stopping", self.early_stopping, (False, True, "random", "last"))
+        earlier = self._members if self.warm_start and hasattr(self, "_members") else None
+        if earlier:
+            self._check_resumable()
+        given = self._validated(X, y, sample_weight, reset=not earlier)
+        tunes = is_auto(self.alpha) or is_auto(self.hidden_layer_sizes) or bool(self.early_stopping)
+        rows = self._training_rows(given, groups, find_replicates=tunes)
+        solve = partial(
+            self._solve, validation=self._given_validation(*validation), earlier=earlier
+        )
+        return self._solved(given, rows, solve, is_automatic=is_auto(self.alpha))
+
+    def _solve(
+        self, rows: Rows, validation: Given | None, earlier: list[dict[str, Any]] | None
+    ) -> OutOfSample:
+        rng = check_random_state(self.random_state)
+        means, specimen = rows.merged()
+        data, held = Data(means.X, means.Y, relative(means.weight)), np.zeros(len(means.X), bool)
+        checks = None
+        if validation:
+            Y = (validation.Y - self.y_mean_) / self.y_scale_
+            checks = Data(self._scaled(validation.X), Y, validation.weight)
+        elif self.early_stopping:
+            share = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
+            held = held_out(means, self.early_stopping, share, rng)
+            data, checks = data.take(~held), data.take(held)
+        self.validation_mask_ = held[means.position] & (means.position >= 0)
+
+        settings = self._settings(data, checks, float(means.weight.mean()))
+        recipe = Recipe(data, settings, self.activation, self.init, self._kind_of_scaling() is True)
+        groups = None if means.group is None else means.group[~held]
+        trainer = Trainer(recipe, groups, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
+        if earlier:
+            committee = trainer.resumed(self._resumable(earlier))
+        else:
+            committee = trainer.fresh(*self._given_sizes())
+        # Replicates scatter about their means, and that is noise too.
+        scatter = shares(rows.weight) @ (rows.Y - means.Y[specimen]) ** 2
+        self._store(committee, means, scatter)
+
+        def left_out(some: Ints) -> Floats:
+            some = specimen[some]
+            expected, trained = np.empty((len(some), self.n_outputs_)), ~held[some]
+            expected[~trained] = committee.predict(means.X[some[~trained]])
+            expected[trained] = committee.left_out((np.cumsum(~held) - 1)[some[trained]])
+            return expected
+
+        return left_out
+
+    def _predict(self, queries: Floats) -> Floats:
+        Y = np.empty((len(queries), self.n_outputs_))
+        for rows in row_blocks(len(queries), len(self.intercepts_[0])):
+            signal = queries[rows] @ self.coefs_[0] + self.intercepts_[0]
+            for coef, intercept in zip(self.coefs_[1:], self.intercepts_[1:], strict=True):
+                activate(signal, self._activation)
+                signal = signal @ coef
+                signal += intercept
+            Y[rows] = signal
+        return Y
+
     def _row_function(self) -> RowFunction:
         return network_function(self.coefs_, self.intercepts_, self._activation)
 
@@ -307,26 +375,13 @@ class LMMLPRegressor(ScaledRegressor):
         check_option("scale", self.scale, (True, False, "minmax"))
         return self.scale or is_auto(self.alpha)
 
-    def _split(
-        self, rows: Rows, X_val: Any, y_val: Any, rng: np.random.RandomState
-    ) -> tuple[Data, Data | None]:
-        """Return the rows to train on, and any to validate on."""
-        check_option("early_stopping", self.early_stopping, (False, True, "random", "last"))
-        data = Data(rows.X, rows.Y, rows.relative_weight)
+    def _given_validation(self, X_val: Any, y_val: Any) -> Given | None:
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
-        if X_val is not None:
-            try:
-                X, Y, weight = self._validated(X_val, y_val, None, reset=False)
-            except ValueError as error:
-                raise ValueError(f"In X_val and y_val: {error}") from error
-            X, Y = (X - self.x_mean_) / self.x_scale_, (Y - self.y_mean_) / self.y_scale_
-            return data, Data(X, Y, weight)
-        if not self.early_stopping:
-            return data, None
-        share = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
-        held = held_out(rows, self.early_stopping, share, rng)
-        return data.take(~held), data.take(held)
+        try:
+            return None if X_val is None else self._validated(X_val, y_val, None, reset=False)
+        except ValueError as error:
+            raise ValueError(f"In X_val and y_val: {error}") from error
 
     def _settings(self, data: Data, validation: Data | None, mean_weight: float) -> Settings:
         check_option("activation", self.activation, _ACTIVATIONS)
@@ -362,24 +417,29 @@ class LMMLPRegressor(ScaledRegressor):
             count = check_integer("n_networks", self.n_networks)
         return hidden, count
 
-    def _resumable(self) -> list[tuple[Network, float, Beliefs | None]]:
-        """Return each member on the present scaling, with its last damping and beliefs."""
+    def _check_resumable(self) -> None:
         hidden, count = self._given_sizes()
         if hidden not in (None, self.hidden_layer_sizes_) or count not in (None, self.n_networks_):
             raise ValueError(
                 f"warm_start goes on with {self.n_networks_} network(s) of hidden_layer_sizes "
                 f"{self.hidden_layer_sizes_}. To change either, set warm_start=False."
             )
+
+    def _resumable(
+        self, members: list[dict[str, Any]]
+    ) -> list[tuple[Network, float, Beliefs | None]]:
+        """Return each member on the present scaling, with its last damping and beliefs."""
         return [
             (
                 network,
                 m.get("damping", self.mu),
                 Beliefs(**m["beliefs"]) if "beliefs" in m else None,
             )
-            for network, m in zip(self._scaled_members(), self._members, strict=True)
+            for network, m in zip(self._scaled_members(members), members, strict=True)
         ]
 
-    def _store(self, members: list[Trained], rows: Rows) -> None:
+    def _store(self, committee: Committee, rows: Rows, scatter: Floats) -> None:
+        members = committee.members
         fixed_inputs = ~varying_columns(rows.X, self.x_mean_, self.x_scale_)
         fixed_outputs = ~varying_columns(rows.Y, self.y_mean_, self.y_scale_)
         networks = [
@@ -393,14 +453,17 @@ class LMMLPRegressor(ScaledRegressor):
             vars(network) | {"draws": m.draws, "damping": m.damping, "beliefs": asdict(m.beliefs)}
             for network, m in zip(networks, members, strict=True)
         ]
-        self._publish(networks, shares(members, by_risk=is_auto(self.alpha)))
+        self._publish(networks, committee.shares)
         best = min(members, key=lambda member: member.score)
         self.loss_curve_, self.validation_loss_curve_ = best.losses, best.validation_losses
         self.n_iter_, self.stop_reason_ = len(best.losses), best.stop_reason
+        self.best_iteration_: int | None = best.best_step
         self.n_effective_weights_ = best.beliefs.n_determined
         self.alpha_ = best.balancing_penalty if is_auto(self.alpha) else float(self.alpha)
         noise = self.network_shares_ @ [member.beliefs.noise for member in members]
-        self.noise_std_ = np.sqrt(noise) * self.y_scale_
+        self.noise_std_ = np.sqrt(noise + scatter) * self.y_scale_
+        # The mean variance of the answer on the training rows, from a linear model's hat matrix.
+        self._usual_doubt = noise * self.n_effective_weights_ / rows.Y.size
 
     def _publish(self, networks: list[Network], network_shares: Floats) -> None:
         merged = averaged(networks, network_shares).using(self.activation)
@@ -411,22 +474,23 @@ class LMMLPRegressor(ScaledRegressor):
         self.hidden_layer_sizes_, self.n_weights_ = layout.sizes[1:-1], layout.n_weights
         self.n_networks_, self.network_shares_ = len(networks), network_shares
 
-    def _scaled_members(self) -> list[Network]:
+    def _scaled_members(self, members: list[dict[str, Any]]) -> list[Network]:
         return [
             Network(member["layers"], member["activation"])
             .reading(-self.x_mean_ / self.x_scale_, 1 / self.x_scale_)
             .answering(-self.y_mean_ / self.y_scale_, 1 / self.y_scale_)
-            for member in self._members
+            for member in members
         ]
 
-    def _std(self, queries: Floats) -> Floats:
+    def _std(self, queries: Floats, predictions: Floats) -> Floats:
         if not hasattr(self, "noise_std_"):
             raise ValueError(
-                "return_std needs a network that was fitted to data. After from_weights, call fit "
-                "with warm_start=True."
+                "return_std and predict_interval need a network that was fitted to data. After "
+                "from_weights, call fit with warm_start=True."
             )
-        draws = [member["draws"] for member in self._members]
-        scaled = (queries - self.x_mean_) / self.x_scale_
-        variance = predictive_variance(self._scaled_members(), draws, self.network_shares_, scaled)
-        std: Floats = np.hypot(np.sqrt(variance) * self.y_scale_, self.noise_std_)
+        networks, draws = self._scaled_members(self._members), [m["draws"] for m in self._members]
+        doubt = predictive_variance(networks, draws, self.network_shares_, self._scaled(queries))
+        # Out-of-sample errors already hold the usual doubt about the weights.
+        unusual = np.sqrt(np.maximum(doubt - self._usual_doubt, 0)) * self.y_scale_
+        std: Floats = np.hypot(super()._std(queries, predictions), unusual)
         return std

@@ -1,21 +1,61 @@
 """Run LMMLPRegressor's training: which rows validate, and which networks train when."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
-from annest._display import progress
+from annest._display import progress, run_tasks
 from annest._solvers.mlp.algebra import Network
-from annest._solvers.mlp.committee import Recipe, affordable, check_size, climb
+from annest._solvers.mlp.committee import Recipe, affordable, check_size, climb, member_shares
 from annest._solvers.mlp.evidence import Beliefs
+from annest._solvers.mlp.left_out import committee_left_out, outputs
 from annest._solvers.mlp.training import Trained
 from annest._solvers.prepare.distinct import Rows
-from annest._types import Bools
+from annest._solvers.ridge import joint_log_error
+from annest._solvers.subsample import spread_rows
+from annest._types import Bools, Floats, Ints
 
 _MIN_ROWS = 2
+# The counts of independent rows that are tried lie about this many times apart, and are so many.
+_COUNT_STEP, _MAX_COUNTS = 3, 4
+_SCORED_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Networks that were trained by a recipe, on rows that may come in groups."""
+
+    members: list[Trained]
+    recipe: Recipe
+    groups: Ints | None
+
+    @property
+    def shares(self) -> Floats:
+        """Each member's share of the answer."""
+        return member_shares(self.members, by_risk=self.recipe.by_evidence)
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the committee's answer for scaled rows."""
+        answers = [outputs(member.network, X) for member in self.members]
+        return np.asarray(np.average(answers, axis=0, weights=self.shares))
+
+    def left_out(self, rows: Ints) -> Floats:
+        """Return its answer for some training rows, each as if left out with its group."""
+        data, by_evidence = self.recipe.data, self.recipe.by_evidence
+        return committee_left_out(
+            self.members, self.shares, data, self.groups, rows, by_evidence=by_evidence
+        )
+
+    def left_out_error(self) -> float:
+        """Return one score for its errors on rows that are left out."""
+        data = self.recipe.data
+        rows = spread_rows(len(data.X), _SCORED_ROWS)
+        squares = data.weight[rows] @ (self.left_out(rows) - data.Y[rows]) ** 2
+        return joint_log_error(squares + np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True)
@@ -23,50 +63,75 @@ class Trainer:
     """Trains a committee by a recipe, through joblib and under a progress bar."""
 
     recipe: Recipe
+    groups: Ints | None
     seed: int
     n_jobs: int | None
     verbose: bool
 
-    def fresh(self, hidden: tuple[int, ...] | None, count: int | None) -> list[Trained]:
+    def fresh(self, hidden: tuple[int, ...] | None, count: int | None) -> Committee:
         """Train ``count`` networks with ``hidden`` layers; None leaves either to be chosen."""
-        recipe, seed, members = self.recipe, self.seed, []
-        by_evidence = recipe.settings.penalty is None
-        if hidden is None:
-            rungs = progress(climb(recipe, seed), total=None, label="Growing", show=self.verbose)
-            *_, pilot = rungs
-            hidden = pilot.network.layout.sizes[1:-1]
-            if by_evidence:
-                members = [recipe.finished(pilot, seed)]
+        recipe, members = self.recipe, []
+        if hidden is None or (recipe.by_evidence and (count is None or self.groups is not None)):
+            pilot = self._best(lambda recipe: [self._pilot(recipe, hidden)])
+            hidden = pilot.members[0].network.layout.sizes[1:-1]
+            if recipe.by_evidence:
+                recipe, members = pilot.recipe, pilot.members
+                count = count or affordable(members[0], recipe.data)
         check_size(recipe.layout(hidden), recipe.data)
-        if count is None and by_evidence:
-            members = members or self._run([partial(Recipe.member, hidden=hidden, seed=seed)])
-            count = affordable(members[0], recipe.data)
-        seeds = range(seed + len(members), seed + (count or 1))
-        return members + self._run([partial(Recipe.member, hidden=hidden, seed=s) for s in seeds])
+        seeds = range(self.seed + len(members), self.seed + (count or 1))
+        jobs = [partial(Recipe.member, hidden=hidden, seed=seed) for seed in seeds]
+        return Committee(members + self._run(recipe, jobs), recipe, self.groups)
 
-    def resumed(self, members: list[tuple[Network, float, Beliefs | None]]) -> list[Trained]:
+    def resumed(self, members: list[tuple[Network, float, Beliefs | None]]) -> Committee:
         """Train networks further, each from its last damping and beliefs."""
         jobs = [
             partial(Recipe.continued, start=start, damping=damping, beliefs=beliefs, seed=self.seed)
             for start, damping, beliefs in members
         ]
-        return self._run(jobs)
+        if not self.recipe.by_evidence:
+            return Committee(self._run(self.recipe, jobs), self.recipe, self.groups)
+        return self._best(lambda recipe: self._run(recipe, jobs))
 
-    def _run(self, jobs: Sequence[Callable[[Recipe], Trained]]) -> list[Trained]:
+    def _best(self, train: Callable[[Recipe], list[Trained]]) -> Committee:
+        """Train under the evidence, which needs to know how many independent rows there are.
+
+        Grouped rows are worth somewhere between one row each and one for each group. A few such
+        counts are tried, and the one with the least error on groups left out is kept.
+        """
+        recipe, data = self.recipe.with_evidence(), self.recipe.data
+        if self.groups is None:
+            return Committee(train(recipe), recipe, None)
+        n_groups = len(np.unique(self.groups))
+        n_counts = min(1 + math.ceil(math.log(data.n_rows / n_groups, _COUNT_STEP)), _MAX_COUNTS)
+        counts = np.geomspace(n_groups, data.n_rows, n_counts)
+        recipes = [replace(recipe, data=data.counting_as(count)) for count in counts]
+        committees = [Committee(train(recipe), recipe, self.groups) for recipe in recipes]
+        return min(committees, key=Committee.left_out_error)
+
+    def _pilot(self, recipe: Recipe, hidden: tuple[int, ...] | None) -> Trained:
+        """Train a first network, and find its layers if they are not given."""
+        if hidden is not None:
+            check_size(recipe.layout(hidden), recipe.data)
+            return self._run(recipe, [partial(Recipe.member, hidden=hidden, seed=self.seed)])[0]
+        *_, best = progress(
+            climb(recipe, self.seed), total=None, label="Growing", show=self.verbose
+        )
+        return recipe.finished(best, self.seed)
+
+    def _run(self, recipe: Recipe, jobs: Sequence[Callable[[Recipe], Trained]]) -> list[Trained]:
         """Run the jobs; the bar counts the steps of a single one, else the jobs."""
-        recipe = self.recipe
         if len(jobs) < 2:
             watch = partial(progress, total=None, label="Steps", show=self.verbose)
             recipe = replace(recipe, settings=replace(recipe.settings, watch=watch))
             return [job(recipe) for job in jobs]
-        results = Parallel(self.n_jobs, return_as="generator")(delayed(job)(recipe) for job in jobs)
-        return list(progress(results, total=len(jobs), label="Networks", show=self.verbose))
+        tasks = [delayed(job)(recipe) for job in jobs]
+        return run_tasks(tasks, n_jobs=self.n_jobs, label="Networks", show=self.verbose)
 
 
 def held_out(rows: Rows, how: bool | str, fraction: float, rng: np.random.RandomState) -> Bools:
     """Mark the distinct rows to validate on: the last that were given, or a random share.
 
-    All copies of a row fall on one side, so that none is judged by its twin.
+    All copies of a row, and all rows of a group, fall on one side.
     """
     n_rows = len(rows.X)
     n_held = round(fraction * n_rows)
@@ -82,6 +147,10 @@ def held_out(rows: Rows, how: bool | str, fraction: float, rng: np.random.Random
         order = seen[np.argsort(first_seen)]
     else:
         order = rng.permutation(n_rows)
-    mask = np.zeros(n_rows, dtype=bool)
-    mask[order[-n_held:]] = True
-    return mask
+    if rows.group is None:
+        return np.isin(np.arange(n_rows), order[-n_held:])
+    # Whole groups are taken from the end of that order until they hold enough rows, but never all.
+    backwards = rows.group[order[::-1]]
+    groups = backwards[np.sort(np.unique(backwards, return_index=True)[1])]
+    n_groups = 1 + np.searchsorted(np.cumsum(np.bincount(rows.group)[groups]), n_held)
+    return np.isin(rows.group, groups[: min(n_groups, len(groups) - 1)])

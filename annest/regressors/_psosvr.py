@@ -1,29 +1,34 @@
 """Support vector regression, tuned by a particle swarm."""
 
 import copy
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from annest._checks import check_integer, check_memory, check_number, check_option
+from annest._checks import check_integer, check_memory, check_number, check_option, warn
 from annest._display import progress
 from annest._estimator import atomic
+from annest._solvers.blocks import Tick
 from annest._solvers.gaussian import kernel_sums
 from annest._solvers.one_row import RowFunction, gaussian_function
-from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.scaling import input_scaling, standard_scaling
+from annest._solvers.residuals.outliers import OutOfSample
+from annest._solvers.svr.left_out import svr_left_out
 from annest._solvers.svr.search import Search
 from annest._solvers.svr.working_set import solve_svr
 from annest._solvers.swarm import Generation, Settings
 from annest._types import Axes, Floats, Seed
-from annest.regressors._base import ScaledRegressor
+from annest.regressors._base import Given, ScaledRegressor, Training
 from annest.regressors._columns import varying_columns
 from annest.regressors._svr_plot import plot_candidates
 from annest.regressors._svr_validation import Judge, make_folds, make_scoring
@@ -57,9 +62,9 @@ class PSOSVR(ScaledRegressor):
     tol : float, default=1e-3
         The share of the best score that counts as a gain.
     cv : int, cross-validation splitter or iterable of splits, default=5
-        A number gives that many random folds, each spanning the range of y, with the copies of a
-        row kept together; with ``groups``, it gives ``GroupKFold``. Anything else splits the rows
-        as they were given.
+        A number gives that many random folds, each spanning the range of y, with the copies and
+        replicates of a row kept together; with ``groups``, it gives ``GroupKFold``. Anything else
+        splits the rows as they were given.
     scoring : str, callable or None, default="neg_root_mean_squared_error"
         Any scikit-learn scorer or its name, or a key of ``annest.metrics.SCORERS``; None is R². It
         sees X, as an array, and y in their own units. A candidate that it refuses or scores as
@@ -77,6 +82,8 @@ class PSOSVR(ScaledRegressor):
         The strongest pull towards a particle's own best point.
     social : float, default=1.5
         The strongest pull towards the swarm's best point.
+    outliers : {"auto", "keep"}, default="auto"
+        ``"auto"`` keeps gross errors in y from bending the fit and the search.
     scale : bool, default=True
         Whether to standardise X and y. If not, the default bounds follow their spread.
     n_jobs : int, default=None
@@ -107,6 +114,8 @@ class PSOSVR(ScaledRegressor):
         The intercept, on scaled y.
     varying_ : ndarray of shape (n_features,)
         False for a feature that was constant in training, which `predict` ignores.
+    outliers_ : ndarray of bool of shape (n_samples,)
+        The training rows whose targets were found to be gross errors.
     x_mean_, x_scale_ : ndarray of shape (n_features,)
         The scaling of X.
     y_mean_, y_scale_ : ndarray of shape (1,)
@@ -150,6 +159,7 @@ class PSOSVR(ScaledRegressor):
         inertia: float = 0.4,
         cognitive: float = 1.0,
         social: float = 1.5,
+        outliers: str = "auto",
         scale: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -166,6 +176,7 @@ class PSOSVR(ScaledRegressor):
         self.inertia = inertia
         self.cognitive = cognitive
         self.social = social
+        self.outliers = outliers
         self.scale = scale
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -197,35 +208,7 @@ class PSOSVR(ScaledRegressor):
         self : PSOSVR
             The fitted model.
         """
-        settings, rng = self._settings(), check_random_state(self.random_state)
-        data = self._validated(X, y, sample_weight)
-        given = distinct_rows(*data)
-        self._check_size(len(given.X))
-        folds = make_folds(self.cv, data, groups, given, self.max_samples, rng)
-        swarm = f"{self.n_particles:,} particles on {len(folds):,} folds"
-        check_memory(32.0 * self.n_particles * (len(folds) + 8), swarm, "Lower n_particles.")
-
-        self._learn_scaling(given)
-        rows = replace(given, X=given.X.copy(), Y=given.Y.copy())
-        self._scale_in_place(rows)
-        self.varying_ = varying_columns(rows.X, self.x_mean_, self.x_scale_)
-
-        scoring = make_scoring(self, self.scoring)
-        judge = Judge(scoring, given, rows, float(self.y_scale_[0]), self._blank()._fitted_copy)
-        search = Search(rows.X[:, self.varying_], rows.Y[:, 0], folds, judge, *self._bounds(rows))
-        flight = search.run(settings, rng, self.n_jobs)
-        generations = list(progress(flight, total=self.max_iter, label="Swarm", show=self.verbose))
-        params = generations[-1].best_point
-        if generations[-1].best_score == -np.inf:
-            # If the scorer refused, this raises its own reason.
-            replace(search, judge=replace(judge, strict=True)).score(params)
-            raise ValueError(
-                f"scoring={self.scoring!r} gave NaN for every candidate. Check that it is defined "
-                "on each fold of cv: R² needs two test rows, for one."
-            )
-
-        self._store_search(generations)
-        self._store_model(params, rows.X, *_solve(search, rows.weight, params))
+        self._learn_noise(self._train(X, y, sample_weight, groups), 0)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -241,11 +224,7 @@ class PSOSVR(ScaledRegressor):
         ndarray of shape (n_samples,)
             The predictions.
         """
-        queries, vectors = self._scaled_queries(X), self.support_vectors_
-        if not self.varying_.all():
-            queries, vectors = queries[:, self.varying_], vectors[:, self.varying_]
-        sums = kernel_sums(queries, vectors, self.dual_coef_, self.best_params_["gamma"])
-        return self._unscaled(sums[:, None] + self.intercept_)
+        return self._shaped(self._predict(self._queries(X)))
 
     def plot_search(self, x: str = "gamma", y: str = "C", ax: Axes | None = None) -> Axes:
         """Plot every candidate, coloured by its score, with the best one starred.
@@ -265,6 +244,59 @@ class PSOSVR(ScaledRegressor):
         check_is_fitted(self, "candidates_")
         return plot_candidates(self.candidates_, self.history_, x, y, ax)
 
+    def _train(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Training:
+        settings, given = self._settings(), self._validated(X, y, sample_weight)
+        rows = self._training_rows(given, groups, find_replicates=True)
+        self._check_size(len(rows.X))
+        # A generator of splits is read once, and must serve a second fit too.
+        cv = self.cv if isinstance(self.cv, Integral) else check_cv(self.cv)
+        solve = partial(self._solve, given=given, cv=cv, groups=groups, settings=settings)
+        return self._solved(given, rows, solve, is_automatic=True)
+
+    def _solve(
+        self, rows: Rows, given: Given, cv: Any, groups: ArrayLike | None, settings: Settings
+    ) -> OutOfSample:
+        rng = check_random_state(self.random_state)
+        folds = make_folds(cv, given, groups, rows, self.max_samples, rng)
+        swarm = f"{self.n_particles:,} particles on {len(folds):,} folds"
+        check_memory(32.0 * self.n_particles * (len(folds) + 8), swarm, "Lower n_particles.")
+        self.varying_ = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+
+        scoring = make_scoring(self, self.scoring)
+        judge = Judge(scoring, given, rows, float(self.y_scale_[0]), self._blank()._fitted_copy)
+        search = Search(rows.X[:, self.varying_], rows.Y[:, 0], folds, judge, *self._bounds(rows))
+        flight = search.run(settings, rng, self.n_jobs)
+        generations = list(progress(flight, total=self.max_iter, label="Swarm", show=self.verbose))
+        params = generations[-1].best_point
+        if generations[-1].best_score == -np.inf:
+            # If the scorer refused, this raises its own reason.
+            replace(search, judge=replace(judge, strict=True)).score(params)
+            raise ValueError(
+                f"scoring={self.scoring!r} gave NaN for every candidate. Check that it is defined "
+                "on each fold of cv: R² needs two test rows, for one."
+            )
+
+        self._store_search(generations)
+        solution = _final_fit(search, rows.weight, params, self._ticker("Final fit"))
+        self._store_model(params, rows.X, *solution)
+        return lambda some: svr_left_out(
+            replace(rows, X=search.X), params, self._sums(rows.X[some]), some, self.max_samples
+        )[:, None]
+
+    def _predict(self, queries: Floats) -> Floats:
+        return self._unscaled(self._sums(self._scaled(queries))[:, None])
+
+    def _sums(self, X: Floats) -> Floats:
+        """Predict scaled targets from scaled rows."""
+        vectors = self.support_vectors_
+        if not self.varying_.all():
+            X, vectors = X[:, self.varying_], vectors[:, self.varying_]
+        return (
+            kernel_sums(X, vectors, self.dual_coef_, self.best_params_["gamma"]) + self.intercept_
+        )
+
     def _row_function(self) -> RowFunction | None:
         stretch = np.sqrt(2 * self.best_params_["gamma"]) * self.varying_
         return gaussian_function(
@@ -272,7 +304,7 @@ class PSOSVR(ScaledRegressor):
             stretch / self.x_scale_,
             self.support_vectors_ * stretch,
             self.dual_coef_ * self.y_scale_,
-            self._unscaled(np.array([[self.intercept_]]))[0],
+            self._unscaled(np.array([self.intercept_]))[0],
         )
 
     def _settings(self) -> Settings:
@@ -352,18 +384,17 @@ def _check_range(name: str, value: Any) -> tuple[float, float]:
     return low, check_number(f"The high end of {name}", ends[1], at_least=low)
 
 
-def _solve(search: Search, weight: Floats, params: Floats) -> tuple[Floats, float]:
+def _final_fit(search: Search, weight: Floats, params: Floats, tick: Tick) -> tuple[Floats, float]:
     """Fit the chosen parameters on all rows, and return the coefficients and the intercept."""
     C, gamma, epsilon = params.tolist()
-    coef, intercept, violation = solve_svr(search.X, search.y, C * weight, gamma, epsilon)
+    coef, intercept, violation = solve_svr(search.X, search.y, C * weight, gamma, epsilon, tick)
     chosen = f"C={C:.3g}, gamma={gamma:.3g} and epsilon={epsilon:.3g}"
     if not np.isfinite(coef).all():
         raise ValueError(f"The SVR with {chosen} is singular to rounding. Lower the bounds of C.")
     if violation > 1:
-        warnings.warn(
+        warn(
             f"The final SVR, with {chosen}, ran out of work at {violation:.3g} times its "
             "tolerance. Lower the bounds of C, or raise those of epsilon.",
             ConvergenceWarning,
-            stacklevel=3,
         )
     return coef, intercept

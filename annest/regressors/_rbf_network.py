@@ -1,6 +1,7 @@
 """The radial basis function network."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from annest._checks import check_integer, check_memory, check_number, is_auto
 from annest._estimator import atomic
-from annest._solvers.gaussian import FARTHEST, kernel_sums
+from annest._solvers.blocks import Tick
+from annest._solvers.gaussian import FARTHEST, Distances, kernel_sums
 from annest._solvers.layers.ladder import climb
 from annest._solvers.layers.radial_layer import (
     MAX_ROWS,
@@ -17,10 +19,12 @@ from annest._solvers.layers.radial_layer import (
     select_centers,
 )
 from annest._solvers.one_row import RowFunction, gaussian_function
+from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.tails import compress
+from annest._solvers.residuals.outliers import OutOfSample
 from annest._solvers.subsample import spread_rows
-from annest._types import Floats
-from annest.regressors._base import ScaledRegressor
+from annest._types import Floats, Ints
+from annest.regressors._base import ScaledRegressor, Training
 from annest.regressors._columns import long_tails, settle_relevance, tuning_weights, varying_columns
 
 
@@ -47,8 +51,13 @@ class RBFNetworkRegressor(ScaledRegressor):
     goal : float, default=None
         Add units until the unpenalised mean squared training error of each output, in the units
         of y, is this low.
+    outliers : {"auto", "keep"}, default="auto"
+        ``"auto"`` keeps gross errors in y from bending the fit, if ``alpha`` and ``bandwidth``
+        are automatic.
     scale : bool, default=True
         Whether to standardise X and y, and compress the long tails of inputs.
+    verbose : bool, default=False
+        Whether to show progress.
 
     Attributes
     ----------
@@ -68,6 +77,8 @@ class RBFNetworkRegressor(ScaledRegressor):
         The weights from the units to the scaled outputs.
     output_intercept_ : ndarray of shape (n_outputs,)
         The outputs' biases.
+    outliers_ : ndarray of bool of shape (n_samples,)
+        The training rows whose targets were found to be gross errors.
     x_mean_, x_scale_ : ndarray of shape (n_features,)
         The scaling of X.
     y_mean_, y_scale_ : ndarray of shape (n_outputs,)
@@ -97,17 +108,27 @@ class RBFNetworkRegressor(ScaledRegressor):
         relevance: str | ArrayLike = "auto",
         alpha: float | str = "auto",
         goal: float | None = None,
+        outliers: str = "auto",
         scale: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.n_centers = n_centers
         self.bandwidth = bandwidth
         self.relevance = relevance
         self.alpha = alpha
         self.goal = goal
+        self.outliers = outliers
         self.scale = scale
+        self.verbose = verbose
 
     @atomic
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Select the centres and solve for the output weights.
 
         Parameters
@@ -118,50 +139,18 @@ class RBFNetworkRegressor(ScaledRegressor):
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
             How much each row counts. Whole numbers equal repeated rows.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with the same label, such as a batch's, are left out together in every automatic
+            choice. Plain replicates need none.
 
         Returns
         -------
         self : RBFNetworkRegressor
             The fitted model.
         """
-        alpha = None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
-        count = None if is_auto(self.n_centers) else check_integer("n_centers", self.n_centers)
-        goal = None if self.goal is None else check_number("goal", self.goal, at_least=0)
-        rows = self._training_rows(X, y, sample_weight)
-        most = min(2 * (count or 0), len(rows.X))
-        check_memory(32 * most**2, f"Selecting among {most:,} rows", "Lower n_centers.")
-        goals = None if goal is None else goal / self.y_scale_ / self.y_scale_
-
-        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
-        scaled, self._tails = rows.X, long_tails(rows, self.scale)
-        self.compressed_ = self._tails["columns"]
-        rows = replace(rows, X=compress(scaled.copy(), self._tails))
-        weight = rows.weight
-        if count is None and goal is None:
-            rows = replace(rows, weight=tuning_weights(rows, varying))
-        self.relevance_, length = settle_relevance(self.relevance, self.bandwidth, rows, varying)
-        self._origin, self._stretch = rows.X.mean(axis=0), self.relevance_ * varying
-        if is_auto(self.bandwidth):
-            kept = spread_rows(len(rows.X), MAX_ROWS)
-            Z, sample = self._stretched(rows.X[kept]), (rows.Y[kept], rows.weight[kept])
-
-            def error(bandwidth: float) -> float:
-                return held_out_error(Z / bandwidth, *sample, count, goals, alpha)
-
-            self.bandwidth_ = climb(error, length, 0.6, 6, margin=2 / np.sqrt(len(kept)))
-        else:
-            self.bandwidth_ = check_number("bandwidth", self.bandwidth, above=0)
-        self._stretch /= max(self.bandwidth_, 1 / FARTHEST)
-
-        Z = self._stretched(rows.X)
-        chosen = select_centers(Z, rows.Y, rows.weight, count, goals)
-        self._centers, self.n_centers_ = Z[chosen], len(chosen)
-        self.centers_ = scaled[chosen] * self.x_scale_ + self.x_mean_
-        ridge = output_weights(Z, rows.Y, rows.weight, self._centers, alpha)
-        if rows.weight is not weight:  # The settings are chosen; the fit obeys the given weights.
-            ridge = output_weights(Z, rows.Y, weight, self._centers, ridge.alpha)
-        self.output_coef_, self.output_intercept_ = ridge.coef, ridge.intercept
-        self.alpha_ = ridge.alpha
+        training = self._train(X, y, sample_weight, groups)
+        n_relevances = self.n_features_in_ if is_auto(self.bandwidth) else 0
+        self._learn_noise(training, n_relevances + self.n_centers_)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -177,7 +166,72 @@ class RBFNetworkRegressor(ScaledRegressor):
         y : ndarray of shape (n_queries,) or (n_queries, n_outputs)
             The predictions.
         """
-        queries = self._stretched(compress(self._scaled_queries(X), self._tails))
+        return self._shaped(self._predict(self._queries(X)))
+
+    def _train(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Training:
+        alpha = None if is_auto(self.alpha) else check_number("alpha", self.alpha, at_least=0)
+        count = None if is_auto(self.n_centers) else check_integer("n_centers", self.n_centers)
+        goal = None if self.goal is None else check_number("goal", self.goal, at_least=0)
+        given = self._validated(X, y, sample_weight)
+        tunes = alpha is None or is_auto(self.bandwidth) or (count is None and goal is None)
+        rows = self._training_rows(given, groups, find_replicates=tunes)
+        most = min(2 * (count or 0), len(rows.X))
+        check_memory(32 * most**2, f"Selecting among {most:,} rows", "Lower n_centers.")
+        solve = partial(
+            self._solve, alpha=alpha, count=count, goal=goal, tick=self._ticker("Steps")
+        )
+        is_automatic = alpha is None and is_auto(self.bandwidth)
+        return self._solved(given, rows, solve, is_automatic=is_automatic)
+
+    def _solve(
+        self, rows: Rows, alpha: float | None, count: int | None, goal: float | None, tick: Tick
+    ) -> OutOfSample:
+        # A goal is for the error on the rows as given, which their means would understate.
+        rows, specimen = (rows if goal is None else replace(rows, replicate=None)).merged()
+        goals = None if goal is None else goal / self.y_scale_ / self.y_scale_
+        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        scaled, self._tails = rows.X, long_tails(rows, self.scale)
+        self.compressed_ = self._tails["columns"]
+        tuning = rows = replace(rows, X=compress(scaled.copy(), self._tails))
+        if count is None and goal is None:
+            tuning = replace(rows, weight=tuning_weights(rows, varying))
+
+        self.relevance_, length = settle_relevance(self.relevance, self.bandwidth, tuning, varying)
+        self._origin, self._stretch = rows.X.mean(axis=0), self.relevance_ * varying
+        if is_auto(self.bandwidth):
+            sample = tuning.take(spread_rows(len(rows.X), MAX_ROWS))
+            Z = self._stretched(sample.X)
+
+            def error(bandwidth: float) -> float:
+                tick()
+                return held_out_error(replace(sample, X=Z / bandwidth), count, goals, alpha)
+
+            self.bandwidth_ = climb(error, length, 0.6, 6, margin=2 / np.sqrt(sample.n_independent))
+        else:
+            self.bandwidth_ = check_number("bandwidth", self.bandwidth, above=0)
+        self._stretch /= max(self.bandwidth_, 1 / FARTHEST)
+
+        Z = self._stretched(rows.X)
+        chosen = select_centers(Z, rows.Y, tuning.weight, count, goals)
+        self._centers, self.n_centers_ = Z[chosen], len(chosen)
+        self.centers_ = scaled[chosen] * self.x_scale_ + self.x_mean_
+        ridge, basis = output_weights(replace(tuning, X=Z), self._centers, alpha, tick)
+        if tuning.weight is not rows.weight:  # The settings stand; the fit obeys the given weights.
+            ridge, basis = output_weights(replace(rows, X=Z), self._centers, ridge.alpha, tick)
+        self.output_coef_, self.output_intercept_ = basis @ ridge.coef, ridge.intercept
+        self.alpha_ = ridge.alpha
+
+        def design_of(part: Ints) -> Floats:
+            return Distances(self._centers).kernel(Z[part]) @ basis
+
+        return lambda some: ridge.left_out(
+            design_of, rows.Y, rows.weight, rows.group, specimen[some]
+        )
+
+    def _predict(self, queries: Floats) -> Floats:
+        queries = self._stretched(compress(self._scaled(queries), self._tails))
         Y = kernel_sums(queries, self._centers, self.output_coef_)
         return self._unscaled(Y + self.output_intercept_)
 
@@ -189,7 +243,7 @@ class RBFNetworkRegressor(ScaledRegressor):
             self._stretch / self.x_scale_,
             self._centers,
             self.output_coef_[:, 0] * self.y_scale_,
-            self._unscaled(self.output_intercept_[None])[0],
+            self._unscaled(self.output_intercept_)[0],
         )
 
     def _stretched(self, X: Floats) -> Floats:

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import GroupKFold
 
 from annest._checks import check_integer
 from annest._solvers.prepare.distinct import Rows
+from annest._solvers.prepare.replicates import group_codes, group_folds
 from annest._solvers.subsample import spread_rows
 from annest._solvers.svr.race import Fits, Fold
 from annest._types import Floats, Ints
 from annest.metrics import SCORERS
+from annest.regressors._base import Given
 
 # On a small table a call of a scorer costs more than the fit, so these score a batch at once.
 _BATCHED = (
@@ -25,11 +27,13 @@ _BATCHED = (
     "neg_mean_absolute_error",
     "r2",
 )
+# Up to this many folds may be asked of fewer rows, which then make a fold each.
+_USUAL_FOLDS = 20
 
 
 def make_folds(
     cv: Any,
-    given: tuple[Floats, Floats, Floats],
+    given: Given,
     groups: ArrayLike | None,
     rows: Rows,
     max_samples: int,
@@ -37,22 +41,19 @@ def make_folds(
 ) -> list[Fold]:
     """Split the ``given`` X, Y and weights, and name each side by its distinct ``rows``."""
     X, Y, weight = given
-    if groups is not None and np.shape(groups)[:1] != (len(X),):
-        raise ValueError(f"groups must have {len(X)} labels, one per row; got {np.shape(groups)}.")
     if isinstance(cv, Integral):
         cv = check_integer("cv", cv, at_least=2)
         if groups is None:
-            sides = _stratified(rows.weight, cv, rng)
+            sides = _stratified(rows, cv, rng)
             return [_thinned(train, test, max_samples) for train, test in sides]
-        cv = GroupKFold(max(2, min(cv, len(np.unique(groups)))))
+        groups = group_codes(groups, len(X))
+        cv = GroupKFold(min(cv, int(groups.max()) + 1))
 
     def merged(side: Ints) -> Floats:
-        # Rows of zero weight have the position -1, and fall into the bin that is cut off.
+        # Rows that were dropped have the position -1, and fall into the bin that is cut off.
         return np.bincount(rows.position[side] + 1, weight[side], len(rows.X) + 1)[1:]
 
-    sides = (
-        (merged(train), merged(test)) for train, test in check_cv(cv).split(X, Y[:, 0], groups)
-    )
+    sides = ((merged(train), merged(test)) for train, test in cv.split(X, Y[:, 0], groups))
     folds = [
         _thinned(train, test, max_samples) for train, test in sides if train.any() and test.any()
     ]
@@ -62,15 +63,21 @@ def make_folds(
 
 
 def _stratified(
-    weight: Floats, n_folds: int, rng: np.random.RandomState
+    rows: Rows, n_folds: int, rng: np.random.RandomState
 ) -> Iterator[tuple[Floats, Floats]]:
     """Deal out rows that are sorted by target, so that every fold spans the target's range."""
-    n_folds = min(n_folds, len(weight))
-    if n_folds == 1:
+    weight, count = rows.weight, rows.n_independent
+    if count == 1:
         yield weight, weight
         return
-    deals = rng.uniform(size=(-(-len(weight) // n_folds), n_folds)).argsort(axis=1)
-    fold_of = deals.ravel()[: len(weight)]
+    if n_folds > max(count, _USUAL_FOLDS):
+        raise ValueError(
+            f"cv={n_folds:,} asks for more folds than the {count:,} independent rows. Lower cv."
+        )
+    n_folds = min(n_folds, count)
+    deals = rng.uniform(size=(-(-count // n_folds), n_folds)).argsort(axis=1)
+    rank = np.arange(count) if rows.labels is None else group_folds(rows.labels, count)
+    fold_of = deals.ravel()[rank]
     for fold in range(n_folds):
         yield weight * (fold_of != fold), weight * (fold_of == fold)
 
@@ -109,8 +116,10 @@ class Judge:
     ----------
     scoring : str or callable
         A name in `_BATCHED`, or a scorer.
-    given, scaled : Rows
-        The distinct rows, in the caller's units and as the solver sees them.
+    given : Given
+        The data in the caller's units.
+    scaled : Rows
+        The distinct rows as the solver sees them.
     y_scale : float
     model_of : callable
         Makes a fitted estimator, for a scorer, of parameters, rows, coefficients and intercept.
@@ -119,7 +128,7 @@ class Judge:
     """
 
     scoring: Any
-    given: Rows
+    given: Given
     scaled: Rows
     y_scale: float
     model_of: Callable[[Floats, Floats, Floats, float], Any]
@@ -130,7 +139,8 @@ class Judge:
             y, share = self.scaled.Y[fold.test, 0], fold.test_weight / fold.test_weight.sum()
             return _batched_score(self.scoring, y, fits.predictions - y, share, self.y_scale)
         rows = self.scaled.X[fold.train]
-        X, y = self.given.X[fold.test], self.given.Y[fold.test, 0]
+        test = self.scaled.source[fold.test]
+        X, y = self.given.X[test], self.given.Y[test, 0]
         scores = np.full(len(fits.params), np.nan)
         for index, (params, coef, intercept, _) in enumerate(zip(*fits, strict=True)):
             model = self.model_of(params, rows, coef, intercept)

@@ -95,7 +95,8 @@ def test_a_stream_keeps_its_first_layer_and_its_size():
         model.partial_fit(*friedman(300, seed))
     assert_array_equal(model.hidden_coef_, first.hidden_coef_)
     assert_array_equal(model.x_scale_, first.x_scale_)
-    assert len(pickle.dumps(model)) == pytest.approx(len(pickle.dumps(first)), rel=0.01)
+    errors_kept = 1000 * 8 * (model.n_features_in_ + 3)
+    assert len(pickle.dumps(model)) < len(pickle.dumps(first)) + errors_kept
     assert error(model) < error(first)
     assert_array_equal(model.fit(*friedman(200)).output_coef_, first.output_coef_)
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.linear_model import BayesianRidge
@@ -161,7 +161,8 @@ def test_given_validation_data_pick_the_best_step():
     model = network(20, alpha=0, n_iter_no_change=4).fit(X, y, X_val=X_val, y_val=y_val)
     curve = model.validation_loss_curve_
     assert model.stop_reason_ == "validation"
-    assert np.argmin(curve) == len(curve) - 5
+    assert np.argmin(curve) == len(curve) - 5 == model.best_iteration_ - 1
+    assert len(curve) == len(model.loss_curve_)
     assert_allclose(rmse(y_val, model.predict(X_val)) ** 2, min(curve) * model.y_scale_[0] ** 2)
 
 
@@ -169,9 +170,12 @@ def test_given_validation_data_pick_the_best_step():
 def test_last_validates_on_the_last_rows_given(alpha):
     X, y = surface(100, noise=0.3)
     X[:2], y[:2] = [[-2, -2], [2, 2]], [-4, 4]  # Both fits then see the same ranges.
-    split = network(alpha=alpha, early_stopping="last", validation_fraction=0.2, scale="minmax")
-    given = network(alpha=alpha, scale="minmax").fit(X[:80], y[:80], X_val=X[80:], y_val=y[80:])
+    settings = {"alpha": alpha, "scale": "minmax", "outliers": "keep"}
+    split = network(early_stopping="last", validation_fraction=0.2, **settings)
+    given = network(**settings).fit(X[:80], y[:80], X_val=X[80:], y_val=y[80:])
     assert_allclose(split.fit(X, y).predict(X), given.predict(X), atol=1e-8)
+    assert_array_equal(split.validation_mask_, np.arange(100) >= 80)
+    assert not given.validation_mask_.any()
 
 
 def test_random_validation_never_splits_twins():

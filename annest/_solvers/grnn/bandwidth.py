@@ -14,8 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from annest._solvers.blocks import row_blocks
-from annest._solvers.grnn.kernel_mean import exponentiate, exponents, make_keys, with_ones
+from annest._solvers.blocks import Tick, no_tick, row_blocks
+from annest._solvers.grnn.kernel_mean import LeftOut, exponentiate, exponents, make_keys, with_ones
+from annest._solvers.prepare.distinct import Rows
+from annest._solvers.prepare.weights import shares
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
@@ -38,12 +40,22 @@ _NO_ERROR = 1e-10
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """The weighted mean squared error of predicting each of the rows ``left_out`` from the rest."""
+    """The weighted mean squared error of predicting each of the rows ``left_out`` from the rest.
+
+    Rows that share one of the ``groups`` do not see each other.
+    """
 
     X: Floats
     Y: Floats
     weight: Floats
     left_out: Ints
+    groups: Ints | None = None
+    tick: Tick = no_tick
+
+    @property
+    def n_independent(self) -> int:
+        """How many rows, or groups, the error rests on."""
+        return len(self.left_out if self.groups is None else np.unique(self.groups[self.left_out]))
 
     def error(self, log_bandwidth: Floats) -> tuple[float, Floats]:
         """Return the error, summed over outputs, and its gradient."""
@@ -52,11 +64,11 @@ class LeaveOneOut:
         keys, queries = make_keys(Z, self.weight), with_ones(Z[self.left_out])
         values = with_ones(self.Y, dtype)
         powers = np.hstack([Z, Z**2]).astype(dtype)
-        share = self.weight[self.left_out] / self.weight[self.left_out].sum()
+        share = shares(self.weight[self.left_out])
         squares, pulls = np.empty(len(queries)), np.empty((len(queries), powers.shape[1]))
         for block in row_blocks(len(queries), len(Z), max(2**15, 16 * len(Z))):
             own = self.left_out[block]
-            tile = exponents(queries[block], keys, own)
+            tile = exponents(queries[block], keys, LeftOut.of(own, self.groups))
             tile -= tile.max(axis=1, keepdims=True)
             tile = exponentiate(tile, dtype)
             sums = tile @ values
@@ -67,17 +79,19 @@ class LeaveOneOut:
             lever = np.column_stack([miss, -np.einsum("ij,ij->i", miss, means)]) / sums[:, -1:]
             tile *= lever.astype(dtype) @ values.T
             pulls[block] = tile @ powers
+        self.tick()
         linear, quadratic = np.hsplit(pulls, 2)
         return float(share @ squares), 2 * share @ (quadratic - 2 * queries[:, :-1] * linear)
 
 
-def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) -> Floats:
+def choose_bandwidths(rows: Rows, *, isotropic: bool, tick: Tick = no_tick) -> Floats:
     """Return a bandwidth per column of X. X and Y are centred, with a spread of about one."""
-    n_rows, n_features = X.shape
-    kept = spread_rows(n_rows, _MAX_ROWS)
-    sample = X[kept], Y[kept], weight[kept]
-    rough = LeaveOneOut(*sample, spread_rows(len(kept), _ROUGH_LEFT_OUT))
-    problem = LeaveOneOut(*sample, spread_rows(len(kept), _MAX_LEFT_OUT))
+    n_rows, n_features = rows.X.shape
+    kept = rows.take(spread_rows(n_rows, _MAX_ROWS))
+    rough, problem = (
+        LeaveOneOut(kept.X, kept.Y, kept.weight, spread_rows(len(kept.X), most), kept.group, tick)
+        for most in (_ROUGH_LEFT_OUT, _MAX_LEFT_OUT)
+    )
 
     with np.errstate(under="ignore"):
         log_bandwidth = _search(rough, 1 if isotropic else n_features)
@@ -87,7 +101,7 @@ def choose_bandwidths(X: Floats, Y: Floats, weight: Floats, *, isotropic: bool) 
     # The best bandwidth shrinks as n^(-1/(4 + d)) in d dimensions.
     active = _dimensions(bandwidth)
     rate = (active.mean() if isotropic else active) / (4 + active.sum())
-    narrowed: Floats = bandwidth * (len(kept) / n_rows) ** rate
+    narrowed: Floats = bandwidth * (len(kept.X) / n_rows) ** rate
     return narrowed
 
 
@@ -122,7 +136,7 @@ def _search(problem: LeaveOneOut, size: int) -> Floats:
 def _descend(problem: LeaveOneOut, start: Floats, max_calls: int = 40) -> Floats:
     """Minimise the log error, plus a penalty that fades as rows are added."""
     # One common bandwidth has no room to overfit.
-    strength = 1 / len(problem.left_out) if len(start) > 1 else 0.0
+    strength = 1 / problem.n_independent if len(start) > 1 else 0.0
 
     def objective(log_bandwidth: Floats) -> tuple[float, Floats]:
         error, gradient = problem.error(log_bandwidth)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annest._solvers.blocks import row_blocks
-from annest._types import Floats, Ints
+from annest._types import Bools, Floats, Ints
 
 # A tile fits a core's own cache, and is too small for BLAS to share between threads at a loss.
 _TILE_SIZE, _TILE_WIDTH = 2**15, 2**8
@@ -48,6 +48,37 @@ class Neighbourhoods(NamedTuple):
     distance: Floats
 
 
+class LeftOut(NamedTuple):
+    """Which training rows each query may not see: those whose label is its ``own``.
+
+    Without ``labels``, a row's label is its number.
+    """
+
+    own: Ints
+    labels: Ints | None = None
+
+    @classmethod
+    def of(cls, rows: Ints, labels: Ints | None) -> LeftOut:
+        """Return what the training rows named may not see: themselves and their groups."""
+        return cls(rows if labels is None else labels[rows], labels)
+
+    def take(self, queries: Bools | Ints | slice, rows: Ints | slice = slice(0, None)) -> LeftOut:
+        """Return the same for some of the queries, and some of the training rows."""
+        if self.labels is not None:
+            return LeftOut(self.own[queries], self.labels[rows])
+        if isinstance(rows, slice):
+            return LeftOut(self.own[queries] - rows.start)
+        return LeftOut(self.own[queries], rows)
+
+    def hide(self, exponents: Floats) -> None:
+        """Give the rows that are left out no weight."""
+        if self.labels is not None:
+            exponents[self.own[:, None] == self.labels] = -np.inf
+        else:
+            inside = np.flatnonzero((self.own >= 0) & (self.own < exponents.shape[1]))
+            exponents[inside, self.own[inside]] = -np.inf
+
+
 def make_keys(rows: Floats, weight: Floats) -> Floats:
     """Return the array of shape (n_features + 1, n_rows) that stands for the training rows."""
     keys = np.empty((rows.shape[1] + 1, len(rows)))
@@ -64,15 +95,11 @@ def with_ones(rows: Floats, dtype: type = np.float64) -> Floats:
     return padded
 
 
-def exponents(queries: Floats, keys: Floats, own: Ints | None = None) -> Floats:
-    """Return log weights, up to a constant per query. ``queries`` come from `with_ones`.
-
-    ``own`` names a key for each query to leave out; numbers out of range leave none out.
-    """
+def exponents(queries: Floats, keys: Floats, own: LeftOut | None = None) -> Floats:
+    """Return log weights, up to a constant per query. ``queries`` come from `with_ones`."""
     tile: Floats = queries @ keys
-    if own is not None:
-        inside = np.flatnonzero((own >= 0) & (own < keys.shape[1]))
-        tile[inside, own[inside]] = -np.inf
+    if own:
+        own.hide(tile)
     return tile
 
 
@@ -85,8 +112,10 @@ def exponentiate(tile: Floats, dtype: type = np.float64) -> Floats:
     return tile
 
 
-def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None = None) -> Floats:
-    """Average ``values``, of shape (n_rows, n_values), about each query, less its ``own`` row."""
+def kernel_means(
+    queries: Floats, keys: Floats, values: Floats, own: LeftOut | None = None
+) -> Floats:
+    """Average ``values``, of shape (n_rows, n_values), about each query, less its ``own`` rows."""
     n_pairs = len(queries) * len(values)
     if n_pairs <= _TILE_SIZE:
         tile = exponents(with_ones(queries), keys, own)
@@ -104,7 +133,7 @@ def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None
     for group, precision in (near, dtype), (~near & (squares <= _FAR**2), np.float64):
         if group.any():
             shifted = np.column_stack([with_ones(queries[group]), -0.5 * squares[group]])
-            left_out = None if own is None else own[group]
+            left_out = own and own.take(group)
             sums[group] = _sums(shifted.astype(precision), keys, values, left_out, dtype)
 
     # The floor must count for nothing beside a query's real weights.
@@ -112,12 +141,14 @@ def kernel_means(queries: Floats, keys: Floats, values: Floats, own: Ints | None
     sums[faint, -1] = 1.0
     means = sums[:, :-1] / sums[:, -1:]
     if faint.any():
-        left_out = None if own is None else own[faint]
+        left_out = own and own.take(faint)
         means[faint] = neighbourhoods(queries[faint], keys, values, left_out).means
     return means
 
 
-def _sums(queries: Floats, keys: Floats, values: Floats, own: Ints | None, dtype: type) -> Floats:
+def _sums(
+    queries: Floats, keys: Floats, values: Floats, own: LeftOut | None, dtype: type
+) -> Floats:
     """Return the weighted sums of the values and of one. ``queries`` are ``[q, 1, -|q|² / 2]``."""
     sums = np.zeros((len(queries), values.shape[1] + 1))
     band_sums: Floats = np.empty_like(sums, dtype=dtype)
@@ -129,7 +160,7 @@ def _sums(queries: Floats, keys: Floats, values: Floats, own: Ints | None, dtype
         # Rows far enough out to overflow float32 count for nothing either way.
         band_keys[:-1] = np.where(keys[-1, band] > -1e30, keys[:, band], nowhere)
         for block in blocks:
-            left_out = None if own is None else own[block] - band.start
+            left_out = own and own.take(block, band)
             tile = exponentiate(exponents(queries[block], band_keys, left_out), dtype)
             np.matmul(tile, band_values, out=band_sums[block])
         sums += band_sums
@@ -137,7 +168,7 @@ def _sums(queries: Floats, keys: Floats, values: Floats, own: Ints | None, dtype
 
 
 def neighbourhoods(
-    queries: Floats, keys: Floats, values: Floats, own: Ints | None = None
+    queries: Floats, keys: Floats, values: Floats, own: LeftOut | None = None
 ) -> Neighbourhoods:
     """Do as `kernel_means` does, at any distance from the rows, and say what each mean rests on."""
     n_queries, n_rows = len(queries), len(values)
@@ -151,7 +182,7 @@ def neighbourhoods(
     for band in row_blocks(n_rows, 1, max(4 * _TILE_WIDTH, _TILE_SIZE // n_queries)):
         band_values, earlier = with_ones(values[band], dtype), peak.copy()
         for block in row_blocks(n_queries, len(band_values), _TILE_SIZE):
-            left_out = None if own is None else own[block] - band.start
+            left_out = own and own.take(block, band)
             tile = exponents(padded[block], keys[:, band], left_out)
             tile -= np.maximum(peak[block], tile.max(axis=1), out=peak[block])[:, None]
             np.matmul(exponentiate(tile, dtype), band_values, out=band_sums[block])

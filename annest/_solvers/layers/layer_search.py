@@ -1,15 +1,17 @@
-"""The weight scale and width of a random layer, by generalised cross-validation on a sample."""
+"""The weight scale and width of a random layer, by cross-validation on a sample."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from annest._solvers.blocks import Tick
 from annest._solvers.layers.ladder import climb
 from annest._solvers.layers.random_layer import layer_moments, scaled_layer
 from annest._solvers.prepare.distinct import Rows
-from annest._solvers.ridge import solve_ridge
+from annest._solvers.ridge import Moments, Ridge, fit_ridge
 from annest._solvers.subsample import spread_rows
-from annest._types import Floats
+from annest._types import Floats, Ints
 
 # With the penalty chosen well, more units never hurt: only their cost speaks against them.
 _WIDTHS = (400, 800, 1600)
@@ -25,29 +27,41 @@ def useful_widths(n_rows: int) -> list[int]:
 
 
 def choose_scale(
-    rows: Rows, draws: Floats, relevance: Floats, start: float, activation: str
+    rows: Rows, draws: Floats, relevance: Floats, start: float, activation: str, tick: Tick
 ) -> float:
     """Return the best weight scale among ``start`` times the powers of two."""
     n_rows = min(len(rows.X), _ROWS_PER_UNIT * _WIDTHS[0])
 
     def score(scale: float) -> float:
         layer = scaled_layer(draws[:, : _WIDTHS[0]], scale, relevance)
-        return _score(rows, n_rows, layer, activation)
+        return _score(rows, n_rows, layer, activation, tick)
 
-    return climb(score, start, 2.0, max_steps=6, margin=0.005 + 4 / n_rows)
+    margin = 0.005 + 4 / min(n_rows, rows.n_independent)
+    return climb(score, start, 2.0, max_steps=6, margin=margin)
 
 
-def choose_width(rows: Rows, layer: Floats, widths: list[int], activation: str) -> int:
+def choose_width(rows: Rows, layer: Floats, widths: list[int], activation: str, tick: Tick) -> int:
     """Return the first of ``widths`` that the next does not clearly beat."""
     n_rows = _ROWS_PER_UNIT * widths[-1]
-    scores = (_score(rows, n_rows, layer[:, :width], activation) for width in widths)
+    scores = (_score(rows, n_rows, layer[:, :width], activation, tick) for width in widths)
     for width, (score, wider) in zip(widths[:-1], pairwise(scores), strict=False):
         if wider > score - _WORTH_DOUBLING:
             return width
     return widths[-1]
 
 
-def _score(rows: Rows, n_rows: int, layer: Floats, activation: str) -> float:
-    kept = spread_rows(len(rows.X), n_rows)
-    X, Y = rows.X[kept].astype(np.float64, copy=False), rows.Y[kept]
-    return solve_ridge(layer_moments(X, Y, rows.weight[kept], layer, activation), Y.shape[1]).score
+def _score(rows: Rows, n_rows: int, layer: Floats, activation: str, tick: Tick) -> float:
+    sample = rows.take(spread_rows(len(rows.X), n_rows))
+    sample = replace(sample, X=sample.X.astype(np.float64, copy=False))
+    return fit_output(sample, layer, activation, None, tick).score
+
+
+def fit_output(
+    rows: Rows, layer: Floats, activation: str, alpha: float | None, tick: Tick
+) -> Ridge:
+    """Return the output weights of a layer, with the penalty chosen if ``alpha`` is None."""
+
+    def moments_of(part: Ints | slice) -> Moments:
+        return layer_moments(rows.X[part], rows.Y[part], rows.weight[part], layer, activation, tick)
+
+    return fit_ridge(moments_of, rows.Y.shape[1], alpha, rows.group)

@@ -7,10 +7,13 @@ from operator import add
 
 import numpy as np
 
-from annest._solvers.blocks import row_blocks
+from annest._solvers.blocks import Tick, no_tick, row_blocks
 from annest._solvers.gaussian import Distances
 from annest._solvers.layers.forward_selection import forward_selection
-from annest._solvers.ridge import Moments, Ridge, joint_log_error, solve_ridge
+from annest._solvers.prepare.distinct import Rows
+from annest._solvers.prepare.replicates import group_folds
+from annest._solvers.prepare.weights import relative
+from annest._solvers.ridge import Moments, Ridge, fit_ridge, joint_log_error
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
@@ -43,7 +46,7 @@ def select_centers(
     """
     sample, candidates = _sample_and_candidates(Z, count or 0, work)
     units = Distances(Z[candidates]).kernel
-    weight = weight[sample] / weight[sample].mean()
+    weight = relative(weight[sample])
     moments = _moments(units, len(candidates), Z[sample], Y[sample], weight)
     steps = forward_selection(moments.scatter, Y.shape[1])
     if count is None and goal is None:
@@ -83,46 +86,52 @@ def _sample_and_candidates(Z: Floats, count: int, work: float) -> tuple[Ints, In
 
 
 def held_out_error(
-    Z: Floats,
-    Y: Floats,
-    weight: Floats,
-    count: int | None,
-    goal: Floats | None,
-    alpha: float | None,
+    rows: Rows, count: int | None, goal: Floats | None, alpha: float | None
 ) -> float:
-    """Return the log error, on every fourth row, of a network grown on the others.
+    """Return the log error, on every fourth row or group, of a network grown on the others.
 
     Generalised cross-validation cannot compare bandwidths: narrow units flatter it, because each
     can be placed on one large error.
     """
-    held = np.arange(len(Z)) % 4 == 1
-    train = Z[~held], Y[~held], weight[~held]
-    centers = train[0][select_centers(*train, count, goal, work=0.125)]
-    ridge = output_weights(*train, centers, alpha)
-    miss = Distances(centers).kernel(Z[held]) @ ridge.coef + ridge.intercept - Y[held]
-    return joint_log_error(
-        weight[held] / weight.mean() @ miss**2 / (Y.var(axis=0) + 1e-150) + 1e-150
-    )
+    Z, Y, weight = rows.X, rows.Y, rows.weight
+    held = group_folds(np.arange(len(Z)) if rows.group is None else rows.group, 4) == 1
+    train = rows.take(np.flatnonzero(~held))
+    centers = train.X[select_centers(train.X, train.Y, train.weight, count, goal, work=0.125)]
+    ridge, basis = output_weights(train, centers, alpha)
+    miss = Distances(centers).kernel(Z[held]) @ (basis @ ridge.coef) + ridge.intercept - Y[held]
+    return joint_log_error(relative(weight)[held] @ miss**2 / (Y.var(axis=0) + 1e-150) + 1e-150)
 
 
 def output_weights(
-    Z: Floats, Y: Floats, weight: Floats, centers: Floats, alpha: float | Floats | None
-) -> Ridge:
+    rows: Rows, centers: Floats, alpha: float | Floats | None, tick: Tick = no_tick
+) -> tuple[Ridge, Floats]:
     """Solve for the weights w under the penalty ``alpha * wᵀKw``, K being the centres' kernel.
 
     That is kernel ridge regression's penalty. It measures how rough the function is, whereas wᵀw
     would forbid the large, cancelling weights with which wide units make a smooth one.
+
+    Returns a plain ridge regression on ``units @ basis``, and the basis: w is ``basis @ coef``.
     """
     units = Distances(centers).kernel
     values, vectors = np.linalg.eigh(units(centers))
     basis = vectors / np.sqrt(np.maximum(values, 0) + _JITTER)
-    moments = _moments(lambda rows: units(rows) @ basis, len(centers), Z, Y, weight)
-    ridge = solve_ridge(moments, Y.shape[1], alpha)
-    return ridge._replace(coef=basis @ ridge.coef)
+
+    def design(Z: Floats) -> Floats:
+        return units(Z) @ basis
+
+    def moments_of(part: Ints | slice) -> Moments:
+        return _moments(design, len(centers), rows.X[part], rows.Y[part], rows.weight[part], tick)
+
+    return fit_ridge(moments_of, rows.Y.shape[1], alpha, rows.group), basis
 
 
 def _moments(
-    units: Callable[[Floats], Floats], n_units: int, Z: Floats, Y: Floats, weight: Floats
+    units: Callable[[Floats], Floats],
+    n_units: int,
+    Z: Floats,
+    Y: Floats,
+    weight: Floats,
+    tick: Tick = no_tick,
 ) -> Moments:
     def block_moments(rows: slice) -> Moments:
         inputs = Z[rows]
@@ -130,6 +139,7 @@ def _moments(
         for tile in row_blocks(len(inputs), min(n_units, 256)):
             design[tile, :n_units] = units(inputs[tile])
         design[:, n_units:] = Y[rows]
+        tick()
         return Moments.of(design, weight[rows])
 
     return reduce(add, map(block_moments, row_blocks(len(Z), 1, _BLOCK_ROWS)))

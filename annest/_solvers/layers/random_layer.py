@@ -5,9 +5,10 @@ from functools import partial, reduce
 from operator import add
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from annest._solvers.activation import activate
-from annest._solvers.blocks import row_blocks
+from annest._solvers.blocks import Tick, no_tick, row_blocks
 from annest._solvers.ridge import Moments
 from annest._types import Floats
 
@@ -16,6 +17,9 @@ _BLOCK_ROWS = 4096
 # From this many activations on, the costly ones are taken in float32, at a third of the cost. Their
 # errors of 1e-7 act as a penalty of 1e-14 a row, which float64 sums of products cannot resolve.
 _MANY_UNITS = 2**24
+# The products are then taken in float32 too, at half the cost, if the smallest eigenvalue is this
+# many times a bound on their rounding. The bound is itself some thirty times the real error.
+_CLEARANCE = 3.0
 
 
 #: Each overwrites its argument.
@@ -47,28 +51,71 @@ def link_gain(layer: Floats) -> float:
     return float(np.sqrt(0.25 * layer.shape[1] / (len(layer) - 1)))
 
 
-def layer_moments(X: Floats, Y: Floats, weight: Floats, layer: Floats, activation: str) -> Moments:
-    """Sum up the rows ``[hidden units, inputs, targets]``, in the precision of X.
+def layer_design(X: Floats, layer: Floats, activation: str) -> Floats:
+    """Return the rows ``[hidden units, inputs]`` that the output weights multiply.
 
     If X has more columns than the layer takes, the last ones only go straight to the output.
     """
-    n_features, n_read, n_hidden = X.shape[1], len(layer) - 1, layer.shape[1]
-    n_columns, gain = n_hidden + n_features + Y.shape[1], link_gain(layer)
-    costly = activation in ("logistic", "tanh", "sine") and len(X) * n_hidden >= _MANY_UNITS
-    precision = np.float32 if costly else X.dtype
-    units = np.ascontiguousarray(layer.T, dtype=X.dtype)
-    # A row per column of the design, so that the hidden units lie together in memory.
-    buffer = np.empty(n_columns * min(len(X), _BLOCK_ROWS), dtype=X.dtype)
+    design = np.empty((layer.shape[1] + X.shape[1], len(X)))
+    _fill_design(design, X, layer, activation, np.float64)
+    return design.T
 
-    def block_moments(rows: slice) -> Moments:
-        inputs = np.ones((n_read + 1, rows.stop - rows.start), dtype=X.dtype)
-        inputs[:-1] = X[rows, :n_read].T
-        design = buffer[: n_columns * inputs.shape[1]].reshape(n_columns, -1)
-        np.matmul(units, inputs, out=design[:n_hidden])
-        for tile in row_blocks(n_hidden, inputs.shape[1], 2**15):
-            design[tile] = ACTIVATIONS[activation](design[tile].astype(precision, copy=False))
-        design[n_hidden : n_hidden + n_features] = gain * X[rows].T
-        design[n_hidden + n_features :] = Y[rows].T
+
+def layer_moments(
+    X: Floats,
+    Y: Floats,
+    weight: Floats,
+    layer: Floats,
+    activation: str,
+    tick: Tick = no_tick,
+) -> Moments:
+    """Sum up the rows ``[hidden units, inputs, targets]``, in the precision of X or in float32."""
+    n_hidden, n_outputs = layer.shape[1], Y.shape[1]
+    n_columns, is_large = n_hidden + X.shape[1] + n_outputs, len(X) * n_hidden >= _MANY_UNITS
+    costly = is_large and activation in ("logistic", "tanh", "sine")
+    # A row per column of the design, so that the hidden units lie together in memory.
+    memory = np.empty(n_columns * min(len(X), _BLOCK_ROWS), dtype=X.dtype)
+
+    def block_moments(rows: slice, dtype: DTypeLike) -> Moments:
+        inputs = X[rows]
+        design = memory.view(dtype)[: n_columns * len(inputs)].reshape(n_columns, -1)
+        _fill_design(
+            design[:-n_outputs], inputs, layer, activation, np.float32 if costly else dtype
+        )
+        design[-n_outputs:] = Y[rows].T
+        tick()
         return Moments.of(design.T, weight[rows])
 
-    return reduce(add, map(block_moments, row_blocks(len(X), 1, _BLOCK_ROWS)))
+    # Rows are dealt out like cards, so that the first block is a fair sample of them all.
+    n_blocks = -(-len(X) // _BLOCK_ROWS)
+    first, *rest = (slice(start, None, n_blocks) for start in range(n_blocks))
+    dtype = np.dtype(np.float32) if is_large else X.dtype
+    total = block_moments(first, dtype)
+    if dtype != X.dtype and not _is_resolved(total, n_outputs):
+        dtype = X.dtype
+        total = block_moments(first, dtype)
+    return reduce(add, (block_moments(rows, dtype) for rows in rest), total)
+
+
+def _fill_design(
+    design: Floats, X: Floats, layer: Floats, activation: str, precision: DTypeLike
+) -> None:
+    """Write the hidden units and the inputs into ``design``, which has a column per row of X."""
+    n_read, n_hidden = len(layer) - 1, layer.shape[1]
+    inputs = np.ones((n_read + 1, len(X)), dtype=design.dtype)
+    inputs[:-1] = X[:, :n_read].T
+    np.matmul(np.ascontiguousarray(layer.T, dtype=design.dtype), inputs, out=design[:n_hidden])
+    for tile in row_blocks(n_hidden, len(X), 2**15):
+        design[tile] = ACTIVATIONS[activation](design[tile].astype(precision, copy=False))
+    design[n_hidden:] = link_gain(layer) * X.T
+
+
+def _is_resolved(moments: Moments, n_outputs: int) -> bool:
+    """Tell whether every eigenvalue of the design's scatter stands well clear of its rounding."""
+    varying = np.flatnonzero(moments.squares[:-n_outputs])
+    gram = moments.scatter[np.ix_(varying, varying)]
+    try:
+        np.linalg.cholesky(gram - _CLEARANCE * moments.rounding(n_outputs) * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return False
+    return True

@@ -45,6 +45,20 @@ class Recipe:
     init: str
     is_standardised: bool
 
+    @property
+    def by_evidence(self) -> bool:
+        """Whether the penalties are learned."""
+        return self.settings.penalty is None
+
+    def with_evidence(self) -> Recipe:
+        """Return the recipe with learned penalties, without which larger would always be better."""
+        if self.by_evidence:
+            return self
+        tol = evidence_tol(self.data)
+        return replace(
+            self, settings=replace(self.settings, penalty=None, tol=tol, patience=_PATIENCE)
+        )
+
     def layout(self, hidden: tuple[int, ...]) -> Layout:
         """Return the layout of a network with these hidden layers."""
         return Layout((self.data.X.shape[1], *hidden, self.data.Y.shape[1]), self.activation)
@@ -60,7 +74,7 @@ class Recipe:
     def sampled(self) -> Recipe:
         """Return the recipe for an even sample of the rows, or this one if there is no call."""
         stride = len(self.data.X) // _SAMPLE_ROWS
-        if stride < 2 or self.settings.penalty is not None:
+        if stride < 2 or not self.by_evidence:
             return self
         return replace(self, data=self.data.take(slice(None, None, stride)))
 
@@ -86,7 +100,7 @@ class Recipe:
         if self.init == "uniform":
             network = uniform(layout, rng)
         else:
-            tabular = self.init == "auto" and self.settings.penalty is None
+            tabular = self.init == "auto" and self.by_evidence
             network = (along_axes if tabular else nguyen_widrow)(layout.sizes, rng)
             if not self.is_standardised:
                 network = network.reading(*input_scaling(data.X, data.Y, data.weight))
@@ -95,15 +109,10 @@ class Recipe:
 
 
 def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
-    """Train ever larger networks, and after each yield the best so far.
+    """Train ever larger networks under the evidence, and after each yield the best so far.
 
     The climb ends when two in a row are no better, one is exact, or the next costs too much.
     """
-    if recipe.settings.penalty is not None:  # Without the evidence, larger would always be better.
-        judged = replace(
-            recipe.settings, penalty=None, tol=evidence_tol(recipe.data), patience=_PATIENCE
-        )
-        recipe = replace(recipe, settings=judged)
     recipe = recipe.sampled()
     data = recipe.data
     best, to_beat, failures = None, np.inf, 0
@@ -116,9 +125,9 @@ def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
         failures += 1
         risk = trained.score
         if not recipe.settings.validation:
-            risk = committee_risk(risk, trained.beliefs, len(data.X))
+            risk = committee_risk(risk, trained.beliefs, data.n_rows)
         if best is None or risk < to_beat:
-            best, to_beat, failures = trained, risk * np.exp(-2 * _CLEAR_GAIN / data.Y.size), 0
+            best, to_beat, failures = trained, risk * np.exp(-2 * _CLEAR_GAIN / data.n_values), 0
         yield best
         if _is_exact(best) or (failures >= 2 and rung + 1 >= _ALWAYS_TRIED):
             return
@@ -126,13 +135,13 @@ def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
 
 def evidence_tol(data: Data) -> float:
     """Return the fall in risk that is worth more steps: about eight units of log evidence."""
-    return float(np.clip(16 / data.Y.size, 0.003, 0.02))
+    return float(np.clip(16 / data.n_values, 0.003, 0.02))
 
 
 def affordable(first: Trained, data: Data) -> int:
     """Return how many members like the first a committee can afford, and would gain by."""
     share = _budget(data) / (max(len(first.losses), 1) * _step_work(first.network.layout, data))
-    is_settled = _is_exact(first) or first.beliefs.n_determined < _SETTLED * data.Y.size
+    is_settled = _is_exact(first) or first.beliefs.n_determined < _SETTLED * data.n_values
     return 1 if share < 1 else _FEWEST if is_settled else int(np.clip(share, _FEWEST, _MOST))
 
 
@@ -140,7 +149,7 @@ def _is_exact(trained: Trained) -> bool:
     return trained.score < 3 * NEGLIGIBLE
 
 
-def shares(members: list[Trained], by_risk: bool) -> Floats:
+def member_shares(members: list[Trained], by_risk: bool) -> Floats:
     """Return each member's share of the answer.
 
     By risk, the better members count equally, and one that got stuck hardly at all. A training

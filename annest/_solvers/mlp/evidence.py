@@ -46,7 +46,7 @@ class Beliefs:
     n_determined: float = 0.0
 
     @classmethod
-    def initial(cls, layout: Layout, n_rows: int) -> Beliefs:
+    def initial(cls, layout: Layout, n_rows: float) -> Beliefs:
         """Return what is believed before any data."""
         noise = _FIRST_NOISE * min(1.0, _FEW_ROWS_PER_INPUT * layout.sizes[0] / n_rows)
         return cls(_expected_variance(layout), np.full(layout.sizes[-1], noise))
@@ -67,10 +67,14 @@ class Beliefs:
         bounded: Floats = np.maximum(self.noise, 1e-4 * self.noise.max())
         return bounded
 
+    @property
+    def output_weight(self) -> Floats:
+        """The weight of each output's squared error."""
+        return self.typical_noise / self._bounded_noise
+
     def impose(self, descent: Descent) -> None:
         """Make the descent's objective the negative log posterior, up to a factor."""
-        descent.penalty = self.penalty
-        descent.output_weight = self.typical_noise / self._bounded_noise
+        descent.penalty, descent.output_weight = self.penalty, self.output_weight
 
 
 def revise(
@@ -87,7 +91,7 @@ def revise(
         return None
     counts, log_volume = np.maximum(found[0], 0.0), found[1]
     point, layout = descent.point, equations.layout
-    n_rows, n_outputs = point.problem.data.Y.shape
+    n_rows, n_outputs = point.problem.data.n_rows, layout.sizes[-1]
     squares = np.bincount(layout.source, point.weights**2)
 
     variance = _layer_variances(layout, squares, counts, beliefs.typical_noise)
@@ -108,7 +112,7 @@ def revise(
     return Beliefs(variance, noise, float(counts.sum())), float(risk)
 
 
-def committee_risk(risk: float, beliefs: Beliefs, n_rows: int) -> float:
+def committee_risk(risk: float, beliefs: Beliefs, n_rows: float) -> float:
     """Return the risk of a committee of networks like one, each from another start.
 
     Averaging removes the variance that comes from the start, taken to be one of the 2.8 parts
@@ -118,7 +122,7 @@ def committee_risk(risk: float, beliefs: Beliefs, n_rows: int) -> float:
     return float(risk * np.exp(-_say_of_gcv(n_rows) * used / n_rows))
 
 
-def _say_of_gcv(n_rows: int) -> float:
+def _say_of_gcv(n_rows: float) -> float:
     return n_rows / (n_rows + _EQUAL_SAY)
 
 

@@ -21,13 +21,14 @@ def posterior(
     penalty: Floats | None,
     beliefs: Beliefs | None,
     rng: np.random.Generator,
-) -> tuple[Floats, Beliefs]:
-    """Return random changes of the weights, one to a row, and the beliefs behind them.
+) -> tuple[Floats, Floats, Beliefs]:
+    """Return random changes of the weights, one to a row, and the penalty and beliefs behind them.
 
     A network that was trained without beliefs gets a prior as wide as its own weights.
     """
     if beliefs is not None:
-        return _draws(equations, beliefs.penalty, rng)[0] * np.sqrt(beliefs.typical_noise), beliefs
+        draws, penalty = _draws(equations, beliefs.penalty, rng)
+        return draws * np.sqrt(beliefs.typical_noise), penalty, beliefs
     point, layout = equations.point, equations.layout
     n_rows, n_outputs = point.problem.data.Y.shape
     variance = np.full(layout.source_spans[-1].stop, np.mean(point.weights**2) + 1e-6)
@@ -39,7 +40,7 @@ def posterior(
     undetermined = np.einsum("dw,dw,w->", draws, draws, penalty[layout.source]) / _N_DRAWS
     n_determined = float(np.clip(layout.n_weights - undetermined, 0, n_rows * n_outputs))
     noise = point.squared_error / max(n_rows - n_determined / n_outputs, 1.0)
-    return draws * np.sqrt(assumed_noise), Beliefs(variance, noise, n_determined)
+    return draws * np.sqrt(assumed_noise), penalty, Beliefs(variance, noise, n_determined)
 
 
 def _draws(

@@ -8,6 +8,7 @@ import numpy as np
 
 from annest._solvers.blas import product
 from annest._solvers.mlp.network import Jacobian, Layout, forward, with_ones
+from annest._solvers.prepare.weights import relative
 from annest._types import Bools, Floats
 
 # Enough rows to hide Python's overhead, and few enough for a block's arrays to stay in cache.
@@ -21,16 +22,30 @@ _FEW_RESIDUALS, _FEW_WEIGHTS = 500, 2500
 
 @dataclass(frozen=True)
 class Data:
-    """Scaled rows, with weights whose mean is one."""
+    """Scaled rows, and weights whose sum is how many independent rows they count as."""
 
     X: Floats
     Y: Floats
     weight: Floats
 
+    @cached_property
+    def n_rows(self) -> float:
+        """How many independent rows these count as: fewer than they are, if they come in groups."""
+        return round(float(self.weight.sum()), 6)
+
+    @property
+    def n_values(self) -> float:
+        """How many independent target values they count as."""
+        return self.n_rows * int(self.Y.shape[1])
+
     def take(self, rows: Bools | slice) -> Data:
-        """Return some of the rows."""
-        weight = self.weight[rows]
-        return Data(self.X[rows], self.Y[rows], weight / float(weight.mean()))
+        """Return some of the rows, with the same mean weight."""
+        weight = relative(self.weight[rows]) * (self.n_rows / len(self.X))
+        return Data(self.X[rows], self.Y[rows], weight)
+
+    def counting_as(self, n_rows: float) -> Data:
+        """Return the same rows, with weights that sum to ``n_rows``."""
+        return Data(self.X, self.Y, self.weight * (n_rows / self.n_rows))
 
     def problem(self, layout: Layout) -> Problem:
         """Return the problem of fitting these rows with a network of some layout."""

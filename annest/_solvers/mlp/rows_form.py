@@ -32,17 +32,23 @@ class RowsForm:
                 self._plain_kernel = self._kernel(None)
             factor = cholesky(self._plain_kernel, damping)
             return None if factor is None else self._pull(factor, self.residual)
+        factor = self.factor(penalty + damping)
+        return None if factor is None else self.newton_step(factor, penalty, damping)
+
+    def newton_step(self, factor: Floats, penalty: Floats, damping: float = 0.0) -> Floats:
+        """Return the step for a matrix that is already factorised."""
         variance = 1 / (penalty + damping)
-        factor = cholesky(self._kernel(variance), 1.0)
-        if factor is None:
-            return None
         shrink = (variance * penalty)[self.layout.source] * self.point.weights
         pulled = self._pull(factor, self.residual + self._push(shrink))
         return variance[self.layout.source] * pulled - shrink
 
+    def factor(self, penalty: Floats) -> Floats | None:
+        """Return the Cholesky factor of JΛ⁻¹Jᵀ + I; None if rounding forbids it."""
+        return cholesky(self._kernel(1 / penalty), 1.0)
+
     def determined(self, penalty: Floats) -> tuple[Floats, float] | None:
         """Return how many weights of each source the data determine, and log |I + Λ⁻¹JᵀJ|."""
-        factor = cholesky(self._kernel(1 / penalty), 1.0)
+        factor = self.factor(penalty)
         if factor is None:
             return None
         # A source's count is the trace of K⁻¹ times its own term of K. Only lower triangles are
@@ -64,7 +70,7 @@ class RowsForm:
 
         Each is a draw from the prior, less the part of it that noisy data would reveal.
         """
-        factor = cholesky(self._kernel(1 / penalty), 1.0)
+        factor = self.factor(penalty)
         if factor is None:
             return None
         variance = 1 / penalty[self.layout.source]

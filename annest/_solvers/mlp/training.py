@@ -40,15 +40,18 @@ class Settings:
 class Trained:
     """The network of the lowest score, and the record of its training.
 
-    ``draws`` are random changes of its weights, from their posterior.
+    ``draws`` are random changes of its weights, from their posterior under ``penalty``.
+    ``best_step`` is how many accepted steps led to it.
     """
 
     network: Network
     beliefs: Beliefs
     draws: Floats
+    penalty: Floats
     damping: float
     score: float
     stop_reason: str
+    best_step: int
     losses: list[float]
     validation_losses: list[float]
 
@@ -74,13 +77,14 @@ def train(
     penalty = _on_all_but_biases(layout, settings.penalty) if settings.penalty else None
     descent = Descent(Point(data.problem(layout), start.weights), penalty, settings.damping.start)
     next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if beliefs is None else 1
-    beliefs = (beliefs or Beliefs.initial(layout, len(data.X))) if by_evidence else None
+    beliefs = (beliefs or Beliefs.initial(layout, data.n_rows)) if by_evidence else None
     if beliefs:
         beliefs.impose(descent)
     held_out = settings.validation and Problem(settings.validation, layout, np.float64)
 
     equations = descent.linearise()
     best, best_score = (equations, descent.penalty, beliefs), np.inf
+    best_step = 0
     landmark, landmark_turn = np.inf, 0
     losses: list[float] = []
     validation_losses: list[float] = []
@@ -93,7 +97,7 @@ def train(
             break
         stalled, score = objective is None, np.nan
         if objective is not None:
-            losses.append(objective / data.Y.size)
+            losses.append(objective / data.n_values)
             equations = descent.linearise()
 
         if not beliefs:
@@ -110,16 +114,26 @@ def train(
 
         if score < best_score:
             best, best_score = (equations, descent.penalty, beliefs), score
+            best_step = len(losses)
         if score < landmark * (1 - settings.tol):
             landmark, landmark_turn = score, turn
         elif score >= 0 and turn - landmark_turn >= settings.patience:
             stop_reason = "validation" if held_out else "evidence" if beliefs else "tol"
             break
 
-    draws, beliefs = posterior(*best, rng)
+    draws, penalty, beliefs = posterior(*best, rng)
     network = Network(layout.layers(best[0].point.weights), layout.activation)
     return Trained(
-        network, beliefs, draws, descent.damping, best_score, stop_reason, losses, validation_losses
+        network,
+        beliefs,
+        draws,
+        penalty,
+        descent.damping,
+        best_score,
+        stop_reason,
+        best_step,
+        losses,
+        validation_losses,
     )
 
 

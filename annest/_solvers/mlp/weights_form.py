@@ -45,18 +45,25 @@ class WeightsForm:
 
     def step(self, penalty: Floats | None, damping: float) -> Floats | None:
         """Solve (JᵀJ + Λ + μI) δ = Jᵀr - Λw; None if the matrix cannot be factorised."""
+        factor = (
+            cholesky(self.curvature, damping) if penalty is None else self.factor(penalty + damping)
+        )
+        return None if factor is None else self.newton_step(factor, penalty)
+
+    def newton_step(self, factor: Floats, penalty: Floats | None) -> Floats:
+        """Return the step for a matrix that is already factorised."""
         if penalty is None:
-            factor, downhill = cholesky(self.curvature, damping), self.gradient
-        else:
-            decay = penalty[self.layout.source]
-            factor = cholesky(self.curvature, decay + damping)
-            downhill = self.gradient - decay * self.point.weights
-        return None if factor is None else solve(factor, downhill)
+            return solve(factor, self.gradient)
+        return solve(factor, self.gradient - penalty[self.layout.source] * self.point.weights)
+
+    def factor(self, penalty: Floats) -> Floats | None:
+        """Return the Cholesky factor of JᵀJ + Λ; None if rounding forbids it."""
+        return cholesky(self.curvature, penalty[self.layout.source])
 
     def determined(self, penalty: Floats) -> tuple[Floats, float] | None:
         """Return how many weights of each source the data determine, and log |I + Λ⁻¹JᵀJ|."""
         decay = penalty[self.layout.source]
-        factor = cholesky(self.curvature, decay)
+        factor = self.factor(penalty)
         if factor is None:
             return None
         inverse = invert(factor)
@@ -66,7 +73,7 @@ class WeightsForm:
 
     def draw(self, penalty: Floats, n_draws: int, rng: np.random.Generator) -> Floats | None:
         """Return random changes of the weights, one to a row, with covariance (JᵀJ + Λ)⁻¹."""
-        factor = cholesky(self.curvature, penalty[self.layout.source])
+        factor = self.factor(penalty)
         if factor is None:
             return None
         white = rng.standard_normal((n_draws, len(factor))).astype(factor.dtype)

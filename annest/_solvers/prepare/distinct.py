@@ -1,9 +1,11 @@
 """Merge repeated rows into weighted ones, so that a copy is never taken for fresh evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import coo_array
 
+from annest._solvers.prepare.replicates import replicate_labels
 from annest._types import Floats, Ints
 
 # Enough for every fold of a cross-validation to hold a twin of each row that it is tested on.
@@ -21,18 +23,87 @@ class Rows:
     weight : ndarray of shape (n_rows,)
         The summed weight of each row's copies; always positive.
     position : ndarray of shape (n_given,)
-        Where each of the given rows went; -1 for one of zero weight.
+        Where each of the given rows went; -1 for one that was dropped, or has no weight.
+    source : ndarray of shape (n_rows,)
+        A given row that each came from.
+    replicate, group : ndarray of shape (n_rows,) or None
+        Labels shared by the replicates of a specimen, and by the rows of a user's group. None if
+        each row stands alone.
+    is_truth_table : bool
+        Whether some copies of a row were kept apart; see `_is_full_table`.
     """
 
     X: Floats
     Y: Floats
     weight: Floats
     position: Ints
+    source: Ints
+    replicate: Ints | None = None
+    group: Ints | None = None
+    is_truth_table: bool = False
 
     @property
-    def relative_weight(self) -> Floats:
-        """Weights with a mean of one, under which automatic smoothing counts distinct rows."""
-        return self.weight / float(self.weight.mean())
+    def labels(self) -> Ints | None:
+        """Labels shared by the rows that must be left out together."""
+        return self.replicate if self.group is None else self.group
+
+    @property
+    def n_independent(self) -> int:
+        """The number of groups, specimens or rows, whichever is the unit that is left out."""
+        return len(self.X) if self.labels is None else int(self.labels.max()) + 1
+
+    def take(self, rows: Ints) -> Rows:
+        """Return some of the rows, named in rising order."""
+        if len(rows) == len(self.X):
+            return self
+        # The last place is the one that the position -1 reads.
+        place = np.full(len(self.X) + 1, -1)
+        place[rows] = np.arange(len(rows))
+        return Rows(
+            self.X[rows],
+            self.Y[rows],
+            self.weight[rows],
+            place[self.position],
+            self.source[rows],
+            *(None if of is None else shared(of[rows]) for of in (self.replicate, self.group)),
+            self.is_truth_table,
+        )
+
+    def labelled(self, groups: Ints | None, *, find_replicates: bool) -> Rows:
+        """Return these rows with the ``groups`` of the given rows, and with their replicates."""
+        group = replicate = None
+        if groups is not None:
+            # A row that was given in several groups joins the first of them.
+            lowest = np.full(len(self.X) + 1, groups.max())
+            np.minimum.at(lowest, self.position, groups)
+            if self.is_truth_table:  # Only the first of the copies that stay apart has a position.
+                lowest = lowest[self.position[self.source]]
+            group = lowest[: len(self.X)]
+        if find_replicates and not self.is_truth_table:
+            replicate = replicate_labels(self.X)
+            replicate = shared(replicate if group is None else group * len(group) + replicate)
+        return replace(self, replicate=replicate, group=None if group is None else shared(group))
+
+    def merged(self) -> tuple[Rows, Ints]:
+        """Return a row for each specimen, the mean of its replicates, and where each row went."""
+        if self.replicate is None:
+            return self, np.arange(len(self.X))
+        label, first = self.replicate, np.unique(self.replicate, return_index=True)[1]
+        weight = np.bincount(label, self.weight)
+        averaging = coo_array((self.weight / weight[label], (label, np.arange(len(label)))))
+        # Taken about the first replicate, the mean of equal values is exact.
+        X, Y = (part[first] + averaging @ (part - part[first[label]]) for part in (self.X, self.Y))
+        means = distinct_rows(X.astype(self.X.dtype), Y, weight)
+        went, first = means.position[label], first[means.source]
+        group = None if self.group is None else shared(self.group[first])
+        position = np.append(went, -1)[self.position]
+        return replace(means, position=position, source=self.source[first], group=group), went
+
+
+def shared(labels: Ints) -> Ints | None:
+    """Renumber labels from 0, or return None if they tie no rows together, or all of them."""
+    distinct, codes = np.unique(labels, return_inverse=True)
+    return codes if 1 < len(distinct) < len(labels) else None
 
 
 def distinct_rows(X: Floats, Y: Floats, weight: Floats) -> Rows:
@@ -51,13 +122,14 @@ def distinct_rows(X: Floats, Y: Floats, weight: Floats) -> Rows:
 
     group = np.cumsum(is_new) - 1
     kept, summed = order[is_new], np.bincount(group, weight[order])
-    if summed.max() >= 4 and _is_full_table(X, Y, kept):
+    if is_table := bool(summed.max() >= 4 and _is_full_table(X, Y, kept)):
         copies = np.clip(summed // 2, 1, _MAX_COPIES).astype(np.intp)
         group = (np.cumsum(copies) - copies)[group]
         kept, summed = np.repeat(kept, copies), np.repeat(summed / copies, copies)
     position = np.full(len(X), -1)
     position[order] = group
-    return Rows(X.take(kept, axis=0), Y.take(kept, axis=0), summed, position)
+    X, Y = X.take(kept, axis=0), Y.take(kept, axis=0)
+    return Rows(X, Y, summed, position, kept, is_truth_table=is_table)
 
 
 def _is_full_table(X: Floats, Y: Floats, rows: Ints) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from annest._solvers.blocks import row_blocks
+from annest._solvers.prepare.weights import shares
 from annest._solvers.subsample import outline
 from annest._types import Bools, Floats
 
@@ -15,7 +16,7 @@ _SCREENED_ROWS = 200
 
 def standard_scaling(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Return weighted means and standard deviations; a constant column gets its value and 1."""
-    share = weight / weight.sum()
+    share = shares(weight)
     blocks = row_blocks(*values.shape)
     # Sums are taken about the first row, which is exact for a constant column, and in units of
     # the summed deviations, so that squares neither overflow nor vanish.

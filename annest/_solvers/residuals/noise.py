@@ -14,6 +14,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from annest._solvers.blocks import row_blocks
 from annest._solvers.gaussian import FARTHEST, Distances
+from annest._solvers.prepare.weights import shares
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
@@ -65,15 +66,17 @@ def fit_noise(
     weight: Floats,
     labels: Ints | None = None,
     n_tuned: float = 0.0,
-) -> Noise:
-    """Learn the noise in Y about its out-of-sample predictions.
+) -> Noise | None:
+    """Learn the noise in Y about its out-of-sample predictions; None from a single row.
 
     Rows that share one of the ``labels`` are not independent. ``n_tuned`` is the number of settings
     that were chosen on these same rows, each of which makes the errors look a little too small.
     """
+    if len(X) < 2:
+        return None
     kept = spread_rows(len(X), _MAX_ROWS)
     X, Y, expected = X[kept].astype(np.float64), Y[kept], expected[kept]
-    share = weight[kept] / weight[kept].sum()
+    share = shares(weight[kept])
     labels = np.arange(len(kept)) if labels is None else labels[kept]
     # Kish's effective sample size, of the groups.
     n_independent = 1 / np.sum(np.bincount(labels, share) ** 2)
@@ -107,6 +110,24 @@ def fit_noise(
         reach=reach,
         # That of a plane which spans the range of y across the cube.
         slope=np.ptp(Y, axis=0) / np.sqrt(max(np.count_nonzero(stretch), 1)),
+    )
+
+
+def even_noise(std: Floats, n_features: int) -> Noise:
+    """Return normal noise that is the same everywhere, with one ``std`` for each output."""
+    return Noise(
+        column=np.empty(0, dtype=np.intp),
+        start=np.empty(0),
+        end=np.empty(0),
+        coef=np.empty((0, len(std))),
+        level=std,
+        scores=_SCORES.copy(),
+        quantiles=np.tile(_SCORES[:, None], (2, 1, len(std))),
+        origin=np.zeros(n_features),
+        stretch=np.zeros(n_features),
+        landmarks=np.zeros((1, n_features)),
+        reach=0.0,
+        slope=np.zeros(len(std)),
     )
 
 
@@ -214,12 +235,10 @@ def _outline(X: Floats, labels: Ints) -> tuple[Floats, Floats, Floats, float]:
 
 def _remoteness(noise: Noise, X: Floats) -> Floats:
     """Return how far each row lies outside the training rows, in ranges of the inputs."""
-    remoteness = np.zeros(len(X))
-    if len(landmarks := noise["landmarks"]):
-        to_landmarks = Distances(landmarks)
-        for rows in row_blocks(len(X), len(landmarks) + X.shape[1]):
-            Z = ((X[rows] - noise["origin"]) * noise["stretch"]).clip(-FARTHEST, FARTHEST)
-            nearest = np.sqrt(np.maximum(to_landmarks(Z).min(axis=1), 0))
-            outside = np.linalg.norm(Z - Z.clip(0, 1), axis=1)
-            remoteness[rows] = np.maximum(nearest - noise["reach"], outside)
+    remoteness, to_landmarks = np.empty(len(X)), Distances(noise["landmarks"])
+    for rows in row_blocks(len(X), sum(noise["landmarks"].shape)):
+        Z = ((X[rows] - noise["origin"]) * noise["stretch"]).clip(-FARTHEST, FARTHEST)
+        nearest = np.sqrt(np.maximum(to_landmarks(Z).min(axis=1), 0))
+        outside = np.linalg.norm(Z - Z.clip(0, 1), axis=1)
+        remoteness[rows] = np.maximum(nearest - noise["reach"], outside)
     return remoteness

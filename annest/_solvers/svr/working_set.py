@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annest._solvers.blas import product
+from annest._solvers.blocks import Tick, no_tick
 from annest._solvers.gaussian import Distances, kernel_sums
 from annest._solvers.svr.interior import solve_dual
 from annest._solvers.svr.ridge import level_and_unit
@@ -43,7 +44,9 @@ class Svr(NamedTuple):
     violation: float
 
 
-def solve_svr(X: Floats, y: Floats, limit: Floats, gamma: float, epsilon: float) -> Svr:
+def solve_svr(
+    X: Floats, y: Floats, limit: Floats, gamma: float, epsilon: float, tick: Tick = no_tick
+) -> Svr:
     """Fit an SVR in which row i's coefficient is at most ``limit[i]``: C times its weight."""
     level, unit = level_and_unit(y)
     coef, residual, tol = np.zeros(len(y)), y - level, _TOL * unit
@@ -66,6 +69,7 @@ def solve_svr(X: Floats, y: Floats, limit: Floats, gamma: float, epsilon: float)
         moved = new != old
         residual -= kernel_sums(X, rows[moved], (new - old)[moved], gamma)
         work_left -= _SOLVE_WORK * len(block) ** 3 + _KERNEL_WORK * len(block) * len(y)
+        tick()
         if len(block) == len(y):  # Solving it again would give the same.
             work_left = 0
 

@@ -5,6 +5,7 @@ from scipy.optimize import approx_fprime
 
 from annest._solvers.grnn import bandwidth
 from annest._solvers.grnn.bandwidth import LeaveOneOut, choose_bandwidths
+from annest._solvers.prepare.distinct import distinct_rows
 
 POINT = np.log([0.3, 0.8, 2.0])
 
@@ -36,7 +37,7 @@ def test_error_and_gradient_equal_a_loop_and_its_differences(n_rows, rtol):
 def test_the_common_bandwidth_beats_a_fine_grid():
     p = problem(200)
     p = LeaveOneOut(p.X, p.Y, p.weight, np.arange(200))
-    found = choose_bandwidths(p.X, p.Y, p.weight, isotropic=True)
+    found = choose_bandwidths(distinct_rows(p.X, p.Y, p.weight), isotropic=True)
     best = min(p.error(np.array([point]))[0] for point in np.linspace(-3, 2, 60))
     assert np.ptp(found) == 0
     assert p.error(np.log(found))[0] <= best * 1.001
@@ -44,10 +45,10 @@ def test_the_common_bandwidth_beats_a_fine_grid():
 
 def test_bandwidths_from_a_subsample_are_narrowed_for_all_rows(monkeypatch):
     p = problem(2000)
-    X, Y, weight = p.X, p.Y[:, :1], np.ones(2000)
-    whole = choose_bandwidths(X, Y, weight, isotropic=False)
+    rows = distinct_rows(p.X, p.Y[:, :1], np.ones(2000))
+    whole = choose_bandwidths(rows, isotropic=False)
     monkeypatch.setattr(bandwidth, "_MAX_ROWS", 400)
-    part = choose_bandwidths(X[2::5], Y[2::5], weight[2::5], isotropic=False)
-    scaled = choose_bandwidths(X, Y, weight, isotropic=False)
+    part = choose_bandwidths(rows.take(np.arange(2, 2000, 5)), isotropic=False)
+    scaled = choose_bandwidths(rows, isotropic=False)
     assert scaled[0] == pytest.approx(part[0] * 5**-0.2, rel=0.05)
     assert scaled[0] == pytest.approx(whole[0], rel=0.4)

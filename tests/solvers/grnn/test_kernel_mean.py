@@ -5,7 +5,13 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from annest._solvers.grnn import kernel_mean
-from annest._solvers.grnn.kernel_mean import heaviest_rows, kernel_means, make_keys, neighbourhoods
+from annest._solvers.grnn.kernel_mean import (
+    LeftOut,
+    heaviest_rows,
+    kernel_means,
+    make_keys,
+    neighbourhoods,
+)
 
 
 def problem(n_rows, n_queries, spread):
@@ -46,7 +52,7 @@ def test_float32_stays_within_its_stated_error(spread, monkeypatch):
 def test_rows_are_left_out_of_their_own_means(n_rows, spread):
     rows, _, values, weight = problem(n_rows, 1, spread)
     own = np.arange(n_rows)
-    found = kernel_means(rows, make_keys(rows, weight), values, own)
+    found = kernel_means(rows, make_keys(rows, weight), values, LeftOut(own))
     assert_allclose(found, shares(rows, rows, weight, own) @ values, atol=1e-9)
 
 
