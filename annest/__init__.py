@@ -9,6 +9,7 @@ from annest.regressors import (
     LMMLPRegressor,
     RBFNetworkRegressor,
 )
+from annest.tabular import TableRegressor
 
 __version__ = "0.2.0"
 
@@ -19,4 +20,5 @@ __all__ = [
     "LMMLPRegressor",
     "RBFNetworkRegressor",
     "SlidingWindowForecaster",
+    "TableRegressor",
 ]

@@ -1,0 +1,1 @@
+"""The models that only TableRegressor uses, and the weights that blend them."""

@@ -1,0 +1,5 @@
+"""The front door for any table."""
+
+from annest.tabular._regressor import TableRegressor
+
+__all__ = ["TableRegressor"]

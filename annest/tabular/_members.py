@@ -1,0 +1,246 @@
+"""The models that are stacked, and which of them suit a problem.
+
+Each learns from a `Problem`, returns what it predicted for the rows that the folds held out, and
+then predicts from features.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from annest._estimator import Estimator
+from annest._solvers.blocks import row_blocks
+from annest._solvers.prepare.tails import compress, find_tails
+from annest._solvers.ridge import Moments, solve_ridge
+from annest._solvers.stacking.basis import find_basis
+from annest._solvers.stacking.boosting import boost, predict_trees
+from annest._solvers.stacking.forest import grow_forest, predict_forest
+from annest._solvers.stacking.problem import Problem
+from annest._solvers.stacking.process import fit_processes, predict_processes
+from annest._types import Floats, Ints
+from annest.regressors import LMMLPRegressor
+
+# Trees and networks need at least this many rows to add anything to the Gaussian process.
+_FEWEST_ROWS = 40
+# Beyond this many rows, the process sees too few of them, and the forest is too slow.
+_MOST_ROWS = 25_000
+# A target is also modelled by its logarithm if its skewness is above this.
+_SKEWED = 0.7
+
+
+class Member(Estimator, ABC):
+    """A model in a stack. It works on the encoded features and a standardised target."""
+
+    @abstractmethod
+    def learn(self, problem: Problem) -> Floats:
+        """Fit, and return an out-of-sample prediction for each row; NaN if no fold held it out."""
+
+    @abstractmethod
+    def predict(self, X: Floats) -> Floats:
+        """Return a prediction for each row of features."""
+
+
+def choose_members(problem: Problem) -> dict[str, Member]:
+    """Return the unfitted members that suit a problem, by name, slowest first."""
+    n_rows = len(problem.y)
+    if n_rows < 3 or not (problem.X.size and np.ptp(problem.y)):
+        return {"mean": Mean()}
+    is_small, is_large = n_rows < _FEWEST_ROWS, n_rows > _MOST_ROWS
+    is_skewed = np.average(problem.y**3, weights=problem.weight) > _SKEWED
+    candidates = {
+        "network": (Softened(Network()), not is_small),
+        "boosting": (Boosting(), not is_small),
+        "gaussian_process": (Softened(GaussianProcess()), not is_large),
+        "log_gaussian_process": (Logged(Softened(GaussianProcess())), is_skewed and not is_large),
+        "extra_trees": (ExtraTrees(), not (is_small or is_large)),
+        "ridge": (Ridge(), True),
+        "log_ridge": (Logged(Softened(Ridge())), is_skewed),
+    }
+    return {name: member for name, (member, suits) in candidates.items() if suits}
+
+
+class Mean(Member):
+    """The mean target, for when there is nothing else to learn."""
+
+    def learn(self, problem: Problem) -> Floats:
+        """Return the mean of each fold's training rows."""
+        predictions = np.full(len(problem.y), np.nan)
+        for train, held in problem.splits():
+            rows = train if len(train) else held
+            predictions[held] = np.average(problem.y[rows], weights=problem.weight[rows])
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return zeros, since the target is centred."""
+        return np.zeros(len(X))
+
+
+class Ridge(Member):
+    """A straight line in each feature, with its penalty by generalised cross-validation."""
+
+    def learn(self, problem: Problem) -> Floats:
+        """Fit each fold from the sums of the others."""
+        sums = {
+            fold: self._sums(problem, np.flatnonzero(problem.fold == fold))
+            for fold in np.unique(problem.fold)
+        }
+        predictions = np.full(len(problem.y), np.nan)
+        for fold, (_, held) in enumerate(problem.splits()):
+            self._solve([moments for other, moments in sums.items() if other != fold])
+            predictions[held] = self.predict(problem.X[held])
+        self._solve(list(sums.values()))
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the line's value."""
+        return X @ self.coef_ + self.intercept_
+
+    @staticmethod
+    def _sums(problem: Problem, rows: Ints) -> Moments:
+        parts = (rows[block] for block in row_blocks(len(rows), problem.X.shape[1], 2**22))
+        X, y, weight = problem.X, problem.y, problem.weight
+        return reduce(add, (Moments.of(np.c_[X[part], y[part]], weight[part]) for part in parts))
+
+    def _solve(self, sums: list[Moments]) -> None:
+        line = solve_ridge(reduce(add, sums), n_outputs=1)
+        self.coef_: Floats = line.coef[:, 0]
+        self.intercept_ = float(line.intercept[0])
+
+
+class GaussianProcess(Member):
+    """An additive model plus a Matérn kernel, with a relevance for each variable."""
+
+    def learn(self, problem: Problem) -> Floats:
+        """Fit a process with the settings of each fold."""
+        self.basis_ = find_basis(problem.X, problem.is_indicator)
+        self.processes_, predictions = fit_processes(problem, self.basis_, np.random.default_rng(0))
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the mean of the processes."""
+        return predict_processes(self.processes_, self.basis_, X)
+
+
+class Boosting(Member):
+    """Gradient-boosted oblivious trees."""
+
+    def learn(self, problem: Problem) -> Floats:
+        """Boost in each fold, for as long as the held-out rows gain."""
+        self.trees_, predictions = boost(problem, np.random.default_rng(0))
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the mean of the folds' models."""
+        return predict_trees(self.trees_, X)
+
+
+class ExtraTrees(Member):
+    """A forest of extremely randomised trees."""
+
+    _TREES_PER_FOLD, _N_TREES = 20, 64
+
+    def learn(self, problem: Problem) -> Floats:
+        """Judge a small forest in each fold, and grow a larger one on all rows."""
+        X, y, weight = problem.X, problem.y, problem.weight
+        predictions = np.full(len(y), np.nan)
+        for seed, (train, held) in enumerate(problem.splits()):
+            forest = grow_forest(X[train], y[train], weight[train], self._TREES_PER_FOLD, seed)
+            predictions[held] = predict_forest(forest, X[held])
+        self.forest_ = grow_forest(X, y, weight, self._N_TREES, 0)
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the mean of the trees."""
+        return predict_forest(self.forest_, X)
+
+
+class Network(Member):
+    """A committee of `LMMLPRegressor` networks, one from each fold."""
+
+    # Training time grows with the square of the inputs, so more are reduced to this many.
+    _MAX_INPUTS = 24
+    _MAX_ROWS = 100_000
+    # The steps that a fold's network takes on all rows, once it has been judged.
+    _LAST_STEPS = 10
+
+    def learn(self, problem: Problem) -> Floats:
+        """Choose a topology in the first fold, and train a network of it in each."""
+        self.projection_ = self._projection(problem)
+        X, y, weight = problem.X @ self.projection_, problem.y, problem.weight
+        predictions = np.full(len(y), np.nan)
+        self.networks_: list[LMMLPRegressor] = []
+        for seed, (train, held) in enumerate(problem.splits()):
+            layers = self.networks_[0].hidden_layer_sizes_ if seed else "auto"
+            network = LMMLPRegressor(layers, n_networks=1, warm_start=True, random_state=seed)
+            rows = train[: self._MAX_ROWS]
+            predictions[held] = network.fit(X[rows], y[rows], weight[rows]).predict(X[held])
+            if problem.n_folds > 1:
+                network.set_params(max_iter=self._LAST_STEPS).fit(X, y, weight)
+            self.networks_.append(network)
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the mean of the networks."""
+        inputs = X @ self.projection_
+        mean: Floats = np.mean([network.predict(inputs) for network in self.networks_], axis=0)
+        return mean
+
+    def _projection(self, problem: Problem) -> Floats:
+        if problem.X.shape[1] <= self._MAX_INPUTS:
+            return np.eye(problem.X.shape[1])
+        components: Floats = randomized_svd(problem.X[:5000], self._MAX_INPUTS, random_state=0)[2]
+        return components.T
+
+
+class Softened(Member):
+    """A member that sees long-tailed features through an asinh, which acts as a logarithm."""
+
+    def __init__(self, member: Member) -> None:
+        self.member = member
+
+    def learn(self, problem: Problem) -> Floats:
+        """Find the long tails, and fit the member."""
+        self.tails_ = find_tails(problem.X, problem.weight)
+        return self.member.learn(replace(problem, X=compress(problem.X.copy(), self.tails_)))
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the member's prediction."""
+        return self.member.predict(compress(X.copy(), self.tails_))
+
+
+class Logged(Member):
+    """A member that learns the logarithm of a skewed target, and still predicts its mean."""
+
+    # The logarithm is taken from this far below the least target, as a share of the way from that
+    # to the median. Predictions may pass the greatest by this much in the logarithm.
+    _FLOOR, _HEADROOM = 0.25, 0.2
+
+    def __init__(self, member: Member) -> None:
+        self.member = member
+
+    def learn(self, problem: Problem) -> Floats:
+        """Fit the member, and the factor that restores the mean (Duan's smearing, 1983)."""
+        y, weight = problem.y, problem.weight
+        least, median = y.min(), np.median(y)
+        self.origin_ = float(least - self._FLOOR * ((median if median > least else 0.0) - least))
+        logs = np.log(y - self.origin_)
+        self.mean_, self.scale_ = float(logs.mean()), float(logs.std())
+        self.ceiling_, self.factor_ = float(logs.max() + self._HEADROOM), 1.0
+        held_out = self.member.learn(replace(problem, y=(logs - self.mean_) / self.scale_))
+        held = problem.fold >= 0
+        rises = (part[held] - self.origin_ for part in (y, self._restored(held_out)))
+        actual, predicted = (float(weight[held] @ rise) for rise in rises)
+        self.factor_ = actual / predicted
+        return self._restored(held_out)
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the member's prediction, on the target's own scale."""
+        return self._restored(self.member.predict(X))
+
+    def _restored(self, scores: Floats) -> Floats:
+        logs = np.minimum(self.mean_ + self.scale_ * scores, self.ceiling_)
+        return self.origin_ + self.factor_ * np.exp(logs)

@@ -1,0 +1,178 @@
+"""The model of one output: an encoding, members with their weights, and the noise about them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import delayed
+
+from annest._estimator import Saved
+from annest._solvers.blocks import row_blocks
+from annest._solvers.prepare.scaling import standard_scaling
+from annest._solvers.residuals.noise import fit_noise, noise_quantiles, noise_std
+from annest._solvers.residuals.outliers import OutOfSample, fit_resistant
+from annest._solvers.stacking.blend import blend_weights
+from annest._solvers.stacking.problem import Problem
+from annest._solvers.subsample import spread_rows
+from annest._types import Bools, Floats, Ints
+from annest.tabular._encoding import borrow_cells, encode, learn_encoding, unforeseen_cells
+from annest.tabular._members import Member, choose_members
+from annest.tabular._rows import TrainingRows, deal_folds
+
+#: Runs joblib's delayed calls, and returns their results.
+type Runner = Callable[[Sequence[Any]], list[Any]]
+
+# Training rows that are kept, to measure importances on, and how many of them lend their cells.
+_N_EXAMPLES, _N_DONORS = 256, 16
+# A target rests on its least or greatest value if this share of the rows, and this many, have it.
+_RESTING_SHARE, _RESTING_ROWS = 0.05, 5
+# With this many rows and no negative target, none is predicted.
+_ROWS_FOR_SIGN = 20
+_BLOCK_CELLS = 2**22
+
+
+class Stack(Saved):
+    """Members that predict one output from variables, blended by their out-of-sample errors.
+
+    Attributes
+    ----------
+    members : dict
+        The fitted members that have any weight, by name.
+    weights, errors : dict
+        The weight and the out-of-sample RMSE of every member that was tried.
+    error, spread : float
+        The out-of-sample RMSE of the blend, and the standard deviation of the same targets.
+    n_rows : int
+        The distinct rows that were learned from.
+    """
+
+    def fit(self, rows: TrainingRows, is_category: Bools, run: Runner, *, resist: bool) -> Bools:
+        """Learn, and return which rows were gross errors. Only with ``resist`` are there any."""
+        expected = np.empty(len(rows.y))
+
+        def fit_to(kept: Bools, Y: Floats) -> OutOfSample:
+            expected[:] = np.nan
+            expected[kept] = self._fit_members(rows, kept, Y[:, 0], is_category, run)
+            return out_of_sample
+
+        def out_of_sample(some: Ints) -> Floats:
+            # A row that no fold held out was left out altogether, or is one of so many that it
+            # hardly moves its own prediction.
+            guess = expected[some]
+            guess[np.isnan(guess)] = self.predict(rows.values[some[np.isnan(guess)]])
+            return guess[:, None]
+
+        gross = np.zeros(len(rows.y), dtype=bool)
+        if resist and rows.values.size:
+            # Neighbours are sought before the targets can be trusted, so none enters the features.
+            blind = np.zeros(len(rows.y))
+            X = learn_encoding(rows.values, is_category, blind, rows.weight, blind.astype(int))[1]
+            gross = fit_resistant(X, rows.y[:, None], rows.weight, fit_to).gross
+        else:
+            fit_to(~gross, rows.y[:, None])
+        self._fit_noise(rows, np.flatnonzero(~gross & ~np.isnan(expected)), expected)
+        self.examples = rows.values[spread_rows(len(rows.y), _N_EXAMPLES)]
+        self.donors = self.examples[spread_rows(len(self.examples), _N_DONORS)]
+        return gross
+
+    def predict(self, values: Floats) -> Floats:
+        """Return the blend's prediction for each row of variables."""
+        blend = np.zeros(len(values))
+        for rows in self._blocks(values):
+            X = encode(self.encoding, values[rows])
+            for name, member in self.members.items():
+                blend[rows] += self.weights[name] * member.predict(X)
+        return self._in_units(blend)
+
+    def predict_interval(self, values: Floats, coverage: float) -> tuple[Floats, Floats]:
+        """Return the ends of an interval for each row."""
+        predictions, std = self.predict(values), np.empty(len(values))
+        for rows in self._blocks(values):
+            X = encode(self.encoding, values[rows], clip=False)
+            noise = noise_std(self.noise, X, predictions[rows, None])[:, 0]
+            std[rows] = np.hypot(noise, self._doubt(values[rows], predictions[rows]))
+        lower, upper = (predictions + end * std for end in noise_quantiles(self.noise, coverage))
+        return lower.clip(*self.bounds), upper.clip(*self.bounds)
+
+    def importances(self, sources: Ints, n_columns: int) -> Floats:
+        """Return the mean squared change in the prediction as each column is shuffled."""
+        examples, usual = self.examples, self.predict(self.examples)
+        donors = np.random.default_rng(0).permutation(examples)
+        changes = np.zeros(n_columns)
+        for column in np.unique(sources):
+            shuffled = self.predict(np.where(sources == column, donors, examples))
+            changes[column] = np.mean(((shuffled - usual) / self.y_scale) ** 2)
+        return changes
+
+    def _fit_members(
+        self, rows: TrainingRows, kept: Bools, targets: Floats, is_category: Bools, run: Runner
+    ) -> Floats:
+        """Fit to the kept rows; return their out-of-sample predictions, or NaN if not held out."""
+        part, fold = deal_folds(rows.group[kept])
+        order = np.random.default_rng(0).permutation(len(fold))
+        used = np.flatnonzero(kept)[order]
+        y, weight = targets[used], rows.weight[used] / rows.weight[used].mean()
+        self.n_rows, self.bounds = len(used), _bounds(rows.y[used])
+        self.y_mean, self.y_scale = (float(v[0]) for v in standard_scaling(y[:, None], weight))
+        y = (y - self.y_mean) / self.y_scale
+        self.encoding, X = learn_encoding(rows.values[used], is_category, y, weight, part[order])
+        variable, is_indicator = self.encoding["variable"], self.encoding["is_indicator"]
+        problem = Problem(X, y, weight, rows.group[used], fold[order], variable, is_indicator)
+
+        candidates = choose_members(problem)
+        members, predictions = zip(
+            *run([delayed(_learn)(member, problem) for member in candidates.values()]), strict=True
+        )
+        held, each = problem.fold >= 0, np.transpose(predictions)
+        errors = y[held, None] - each[held]
+        shares = blend_weights(errors, weight[held])
+        sizes = self.y_scale * np.sqrt(np.average(errors**2, axis=0, weights=weight[held]))
+        self.weights = dict(zip(candidates, shares.tolist(), strict=True))
+        self.errors = dict(zip(candidates, sizes.tolist(), strict=True))
+        self.members = {
+            name: member
+            for name, member in zip(candidates, members, strict=True)
+            if self.weights[name]
+        }
+        self.error = self.y_scale * _root_mean_square(errors @ shares, weight[held])
+        self.spread = self.y_scale * _root_mean_square(y[held], weight[held])
+        return self._in_units(each @ shares)[np.argsort(order)]
+
+    def _fit_noise(self, rows: TrainingRows, judged: Ints, expected: Floats) -> None:
+        X = encode(self.encoding, rows.values[judged], clip=False)
+        Y, weight, group = rows.y[judged, None], rows.weight[judged], rows.group[judged]
+        self.noise = fit_noise(X, Y, expected[judged, None], weight, group)
+
+    def _doubt(self, values: Floats, predictions: Floats) -> Floats:
+        """Return the spread that unforeseen gaps and levels add, as the donors fill them in."""
+        cells, variance = unforeseen_cells(self.encoding, values), np.zeros(len(values))
+        rows = np.flatnonzero(cells.any(axis=1))
+        for donor in self.donors if len(rows) else ():
+            drawn = borrow_cells(self.encoding, values[rows], cells[rows], donor)
+            variance[rows] += ((self.predict(drawn) - predictions[rows]) / self.y_scale) ** 2
+        return self.y_scale * np.sqrt(variance / len(self.donors))
+
+    def _in_units(self, scores: Floats) -> Floats:
+        return (self.y_mean + self.y_scale * scores).clip(*self.bounds)
+
+    def _blocks(self, values: Floats) -> list[slice]:
+        return row_blocks(len(values), len(self.encoding["variable"]), _BLOCK_CELLS)
+
+
+def _learn(member: Member, problem: Problem) -> tuple[Member, Floats]:
+    """Return the member too, since a worker process fits a copy of it."""
+    return member, member.learn(problem)
+
+
+def _root_mean_square(values: Floats, weight: Floats) -> float:
+    return float(np.sqrt(np.average(values**2, weights=weight)))
+
+
+def _bounds(y: Floats) -> tuple[float, float]:
+    """Return the floor and ceiling that the targets plainly keep to, as zero sales or 100% do."""
+    many = max(_RESTING_SHARE * len(y), _RESTING_ROWS)
+    floor = 0.0 if y.min() >= 0 and len(y) >= _ROWS_FOR_SIGN else -np.inf
+    return (
+        float(y.min()) if np.sum(y == y.min()) >= many else floor,
+        float(y.max()) if np.sum(y == y.max()) >= many else np.inf,
+    )
