@@ -9,7 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 
 from annest._checks import warn
-from annest._frames import Column, Frame, find_kind, read_times
+from annest._frames import Column, Frame, find_kind, holds_dates, holds_numbers, read_times
 from annest._types import Bools, Floats, Ints
 
 type Role = Literal[
@@ -97,7 +97,7 @@ def _reading(column: Column, *, is_category: bool) -> Reading:
 
 def _is_scale(column: Column) -> bool:
     """Tell whether text holds a few numbers that recur. Words among them, as "3+", are no typos."""
-    if column.cells.dtype.kind not in "OUT" or np.isnan(column.numbers).all():
+    if column.cells.dtype.kind not in "OUT" or not holds_numbers(column) or holds_dates(column):
         return False
     counts = column.as_words().count_keys()
     return len(counts) <= min(_MOST_SCALE_LEVELS, counts.total() / 2)
@@ -116,7 +116,7 @@ def _read(column: Column, reading: Reading) -> list[Floats]:
         case "category":
             return [np.where(column.is_filled, column.as_words().look_up(reading["levels"]), -1.0)]
     times = read_times(column, reading["date_order"])
-    days = (times.ticks + (0 if times.offsets is None else times.offsets)) / _DAY
+    days = times.local_ticks() / _DAY
     angle = 2 * np.pi * days / _YEAR
     parts = {
         "time": days,
