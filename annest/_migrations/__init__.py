@@ -4,4 +4,4 @@ Each room has a file of functions marked with `annest._estimator.migration`. A f
 its classes by module, so one that has moved or gone also needs an `alias` under its old name.
 """
 
-from annest._migrations import effort, regressors  # noqa: F401
+from annest._migrations import effort, forecasting, regressors  # noqa: F401

@@ -1,6 +1,5 @@
 """Forecast series from their past values, test the forecasts, and flag what they do not explain."""
 
-from annest.forecasting._anomalies import Anomalies, find_anomalies
 from annest.forecasting._backtest import backtest
 from annest.forecasting._backtest_result import Backtest
 from annest.forecasting._forecaster import SlidingWindowForecaster
@@ -8,11 +7,9 @@ from annest.forecasting._scorer import make_rolling_scorer
 from annest.forecasting._windows import make_windows
 
 __all__ = [
-    "Anomalies",
     "Backtest",
     "SlidingWindowForecaster",
     "backtest",
-    "find_anomalies",
     "make_rolling_scorer",
     "make_windows",
 ]

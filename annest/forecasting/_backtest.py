@@ -1,23 +1,19 @@
 """Replay the end of a series: forecast from each origin, and compare with what happened."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from annest._checks import check_integer, check_number
-from annest._display import progress
+from annest._display import run_tasks
 from annest._types import Floats, Ints
 from annest.forecasting._backtest_result import Backtest
-from annest.forecasting._blend import check_horizon, run
 from annest.forecasting._forecaster import SlidingWindowForecaster
-from annest.forecasting._gridding import put_on_grid
-from annest.forecasting._labels import labelled_times
-from annest.forecasting._placing import Known
-from annest.forecasting._reading import read
-from annest.forecasting._uncertainty import check_coverage
+from annest.forecasting._lagged import Past
+from annest.forecasting._options import band_levels, check_size
+from annest.forecasting._series import Panel
 
 
 def backtest(
@@ -25,9 +21,9 @@ def backtest(
     X: Any,
     y: Any = None,
     *,
-    horizon: int,
-    test_size: float = 1 / 3,
-    step: int = 1,
+    horizon: Any,
+    test_size: Any = 1 / 3,
+    step: Any = 1,
     refit: bool | int = False,
     coverage: float | None = None,
     n_jobs: int | None = None,
@@ -43,12 +39,12 @@ def backtest(
         It is cloned, and stays as it is.
     X, y
         The whole series, in either form that `SlidingWindowForecaster.fit` takes.
-    horizon : int
-        The steps to forecast from each origin. The last origin is the last with that many left.
-    test_size : float or int, default=1/3
-        The end of the series to hold out: a share of its steps, or a count of them.
-    step : int, default=1
-        The steps from one origin to the next.
+    horizon : int, str or timedelta
+        How far to forecast from each origin. The last origin is the last with that much left.
+    test_size : float, int, str or timedelta, default=1/3
+        The end of the series to hold out: a share of its steps, a count of them or a duration.
+    step : int, str or timedelta, default=1
+        How far it is from one origin to the next.
     refit : bool or int, default=False
         Whether to fit again at each origin, on everything before it. A number does so at every
         so many origins. Without refits the model is fixed, but its windows see each new value.
@@ -76,74 +72,62 @@ def backtest(
     """
     if not isinstance(forecaster, SlidingWindowForecaster):
         raise TypeError(f"Expected a SlidingWindowForecaster, got {type(forecaster).__name__}.")
-    forecaster._check_parameters()
-    horizon, step = check_integer("horizon", horizon), check_integer("step", step)
     if coverage is not None:
-        check_coverage(coverage)
-    found = read(X, y)
-    grid, history = put_on_grid(found, forecaster.duplicates)
-    known = Known(grid, found.layout, history, forecaster.duplicates)
-    n_train = len(history) - _test_steps(test_size, len(history), horizon)
-    origins = np.arange(n_train, len(history) - horizon + 1, step)
-    check_horizon([], horizon, len(origins) * history.values.shape[1])
+        band_levels(coverage)
+    panel = forecaster._read(X, y)
+    horizon, step = panel.n_steps(horizon), panel.n_steps(step, "step")
+    n_train = len(panel) - _test_steps(test_size, panel, horizon)
+    origins = np.arange(n_train, len(panel) - horizon + 1, step)
+    check_size(horizon, len(origins) * len(panel.names))
 
     every = int(refit) if isinstance(refit, bool | np.bool_) else check_integer("refit", refit)
-    if every and every < len(origins):
-        batches = np.split(origins, range(every, len(origins), every))
-        jobs = Parallel(n_jobs=n_jobs, return_as="generator" if verbose else "list")(
-            delayed(_replay)(forecaster, known, batch, horizon, coverage, keep=not number)
-            for number, batch in enumerate(batches)
-        )
-        parts = list(progress(jobs, total=len(batches), label="refits", show=verbose))
+    if 0 < every < len(origins):
+        tasks = [
+            delayed(_replay)(forecaster, panel, batch, horizon, coverage, keep=not number)
+            for number, batch in enumerate(np.split(origins, range(every, len(origins), every)))
+        ]
+        parts = run_tasks(tasks, n_jobs=n_jobs, label="refits", show=verbose)
     else:
-        parts = [_replay(forecaster, known, origins, horizon, coverage, keep=True)]
-    fitted, forecasts = parts[0][0], np.concatenate([part[1] for part in parts])
-    assert fitted is not None
+        parts = [_replay(forecaster, panel, origins, horizon, coverage, keep=True)]
 
-    series = 0 if found.layout["single"] else slice(None)
+    series = 0 if panel.single else slice(None)
+    curves = np.moveaxis(np.concatenate([part[1] for part in parts])[:, :, series], -1, 0)
     return Backtest(
-        y_true=history.ahead(origins, horizon)[:, :, series],
-        y_pred=forecasts[:, :, series, 0],
-        lower=None if coverage is None else forecasts[:, :, series, 1],
-        upper=None if coverage is None else forecasts[:, :, series, 2],
-        origins=labelled_times(grid, found.layout, origins),
+        y_true=Past(panel.values).ahead(origins, horizon)[:, :, series],
+        y_pred=curves[len(curves) // 2],
+        lower=None if coverage is None else curves[0],
+        upper=None if coverage is None else curves[2],
+        origins=panel.times(origins),
         coverage=coverage,
-        forecaster=fitted,
-        _known=known,
+        forecaster=parts[0][0],
+        _panel=panel,
         _origins=origins,
     )
 
 
-def _test_steps(test_size: float, n_steps: int, horizon: int) -> int:
-    if isinstance(test_size, Integral):
-        n_test = check_integer("test_size", test_size)
+def _test_steps(test_size: Any, panel: Panel, horizon: int) -> int:
+    if isinstance(test_size, float | np.floating):
+        share = check_number("test_size", test_size, above=0, below=1)
+        n_test = int(np.ceil(share * len(panel) - 1e-9))
     else:
-        n_test = int(
-            np.ceil(check_number("test_size", test_size, above=0, below=1) * n_steps - 1e-9)
-        )
-    if not horizon <= n_test <= n_steps - 2:
+        n_test = panel.n_steps(test_size, "test_size")
+    if not horizon <= n_test <= len(panel) - 2:
         raise ValueError(
-            f"test_size={test_size:g} holds out {n_test:,} of {n_steps:,} steps. It must hold out "
-            f"at least the horizon of {horizon:,}, and leave some to learn from."
+            f"test_size holds out {n_test:,} of {len(panel):,} steps. It must hold out at least "
+            f"the horizon of {horizon:,}, and leave some to learn from."
         )
     return n_test
 
 
 def _replay(
     forecaster: SlidingWindowForecaster,
-    known: Known,
+    panel: Panel,
     origins: Ints,
     horizon: int,
     coverage: float | None,
     *,
     keep: bool,
-) -> tuple[SlidingWindowForecaster | None, Floats]:
-    """Fit before the first origin; return the forecasts, then any bounds, along a last axis."""
-    past = known.history.between(0, int(origins[0]))
-    fitted = clone(forecaster)._fit_history(Known(known.grid, known.layout, past, known.duplicates))
-    forecasts = run(fitted.models_, known.history, origins, horizon)
-    stacked = forecasts[..., None]
-    if coverage is not None:
-        bounds = fitted._past_errors().bounds(forecasts, known.history, origins, coverage)
-        stacked = np.concatenate([stacked, bounds], axis=-1)
-    return fitted if keep else None, stacked
+) -> tuple[Any, Floats]:
+    """Fit before the first origin, and forecast from all. Return the clone only to ``keep`` it."""
+    fitted = clone(forecaster)._fit_panel(panel.head(int(origins[0])))
+    return fitted if keep else None, fitted._with_band(panel.history, origins, horizon, coverage)

@@ -1,28 +1,24 @@
 """The result of a backtest: its scores beside the naive forecasts, as a table and a plot."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from annest._checks import check_option
 from annest._display import Report, Table
-from annest._types import Floats, Ints
+from annest._estimator import Saved
+from annest._types import Axes, Floats, Ints
 from annest.forecasting._forecaster import SlidingWindowForecaster
-from annest.forecasting._grid import calendar_periods, describe_step
-from annest.forecasting._measures import measures
-from annest.forecasting._placing import Known
+from annest.forecasting._lagged import Past, mean_of_known
 from annest.forecasting._plots import draw_errors
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from annest.forecasting._series import Panel
+from annest.metrics import _Pairs, _ratio
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Backtest(Report):
+class Backtest(Report, Saved):
     """The result of `backtest`.
 
     Attributes
@@ -46,7 +42,7 @@ class Backtest(Report):
     origins: Any
     coverage: float | None
     forecaster: SlidingWindowForecaster
-    _known: Known = field(kw_only=True)
+    _panel: Panel = field(kw_only=True)
     _origins: Ints = field(kw_only=True)
 
     @cached_property
@@ -55,12 +51,12 @@ class Backtest(Report):
 
         The latter repeats the shortest season. Longer ones follow, as ``"seasonal naive 168"``.
         """
-        history, horizon = self._known.history, self.y_pred.shape[1]
+        past, horizon = Past(self._panel.values), self.y_pred.shape[1]
         lengths = {"naive": 1}
         for rank, season in enumerate(self._seasons):
             lengths[f"seasonal naive {season}" if rank else "seasonal naive"] = season
         return {
-            name: history.recall(history.filled, self._origins, lag - np.arange(horizon) % lag)
+            name: past.recall(self._origins, lag - np.arange(horizon) % lag)
             .swapaxes(0, 1)
             .reshape(self.y_pred.shape)
             for name, lag in lengths.items()
@@ -124,31 +120,33 @@ class Backtest(Report):
         """
         check_option("metric", metric, self.step_scores["forecast"])
         curves = {model: s[metric] for model, s in self.step_scores.items() if metric in s}
-        return draw_errors(ax, curves, metric, describe_step(self._known.grid))
+        return draw_errors(ax, curves, metric, self._panel.grid.describe_step())
 
     @cached_property
     def _seasons(self) -> list[int]:
         """The forecaster's seasons or, if it found none, the calendar's main one."""
-        periods = calendar_periods(self._known.grid)
-        usual = [periods[name] for name in ("day", "week", "year") if periods.get(name, 1) > 1]
-        return [s for s in self.forecaster.seasons_ or usual[:1] if s < self._origins[0]]
+        seasons = self.forecaster.seasons_ or self._panel.calendar.seasons[:1]
+        return [season for season in seasons if season < self._origins[0]]
 
     def _measured(self, n_columns: int) -> dict[str, dict[str, Floats]]:
-        training = self._known.history.between(0, int(self._origins[0]))
-        lag = min(self._seasons, default=1)
-        naive_mae = training.mean_change(lag, len(training))
-
-        def shaped(values: Floats) -> Floats:
-            return values.reshape(-1, n_columns, len(naive_mae))
-
-        bounds = None
-        if self.lower is not None and self.upper is not None:
-            bounds = shaped(self.lower), shaped(self.upper)
-        actual = shaped(self.y_true)
-        return {"forecast": measures(actual, shaped(self.y_pred), naive_mae, bounds)} | {
-            name: measures(actual, shaped(values), naive_mae)
-            for name, values in self.baselines.items()
-        }
+        """Score each model on ``n_columns`` groups of steps ahead, averaged over the series."""
+        training, lag = self._panel.values[: self._origins[0]], min(self._seasons, default=1)
+        naive_mae = mean_of_known(np.abs(training[lag:] - training[:-lag]))
+        shape, measured = (-1, n_columns, len(naive_mae)), {}
+        for model, values in {"forecast": self.y_pred, **self.baselines}.items():
+            pairs = _Pairs.skipping_gaps(self.y_true.reshape(shape), values.reshape(shape))
+            mae = pairs.mae()
+            scores = {"mae": mae, "rmse": pairs.rmse(), "mape": pairs.mape()}
+            scores |= {
+                "mase": _ratio(mae, naive_mae),
+                "pearson_r": pairs.pearson_r(),
+                "r2": pairs.r2(),
+            }
+            if model == "forecast" and self.lower is not None and self.upper is not None:
+                is_inside = (self.lower <= self.y_true) & (self.y_true <= self.upper)
+                scores["coverage"] = pairs.mean(is_inside.reshape(shape))
+            measured[model] = {name: mean_of_known(score.T) for name, score in scores.items()}
+        return measured
 
     def _table(self) -> Table:
         columns: dict[str, list[Any]] = {"model": list(self.scores)}
@@ -156,7 +154,7 @@ class Backtest(Report):
             columns[metric] = [scores.get(metric, np.nan) for scores in self.scores.values()]
         title = (
             f"Backtest from {len(self.y_pred):,} origins, 1 to {self.y_pred.shape[1]} steps ahead "
-            f"(step: {describe_step(self._known.grid)})"
+            f"(step: {self._panel.grid.describe_step()})"
         )
         notes = [f"seasonal naive repeats the last {season} steps." for season in self._seasons[:1]]
         if self.coverage is not None:

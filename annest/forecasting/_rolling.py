@@ -1,4 +1,4 @@
-"""Forecast given times from what preceded each, as scikit-learn's predict and score ask."""
+"""Forecast given steps from what preceded each, as scikit-learn's predict and score ask."""
 
 from collections.abc import Callable
 
@@ -6,46 +6,42 @@ import numpy as np
 
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
-from annest.forecasting._blend import run
-from annest.forecasting._engine import Model
-from annest.forecasting._history import History
-from annest.forecasting._placing import Known, place
-from annest.forecasting._reading import Observations
+from annest.forecasting._lagged import Lagged, Past, mean_of_known
+from annest.forecasting._model import History, Model
 
 
-def forecast_times(models: list[Model], history: History, steps: Ints) -> Floats:
+def forecast_steps(model: Model, history: History, steps: Ints) -> Floats:
     """Forecast each step from the latest observation before it: steps x series."""
-    latest = history.latest_before(steps)
+    latest = Past(history.values).latest_before(steps)
     origins = np.where(steps[:, None] >= len(history), len(history), latest + 1)
-    ahead = np.where(latest < 0, 0, steps[:, None] - origins)
-    # Origins are stepped together, in groups that need the same number of steps within a factor 2.
+    ahead = steps[:, None] - origins
+    # Origins go together, in groups that need the same number of steps within a factor of 2.
     furthest = np.zeros(len(history) + 1, dtype=np.intp)
-    np.maximum.at(furthest, origins.ravel(), ahead.ravel())
-    groups = np.frexp(furthest[origins])[1]
-    forecasts = np.empty(ahead.shape)
-    for group in np.unique(groups):
+    np.maximum.at(furthest, origins[latest >= 0], ahead[latest >= 0])
+    groups = np.where(latest >= 0, np.frexp(furthest[origins])[1], -1)
+    # With nothing before it, a step gets its series' mean.
+    forecasts = np.tile(mean_of_known(history.values), (len(steps), 1))
+    for group in np.unique(groups[groups >= 0]):
         rows, series = np.nonzero(groups == group)
         starts, which = np.unique(origins[rows, series], return_inverse=True)
-        paths = run(models, history, starts, int(ahead[rows, series].max()) + 1)
+        paths = model.forecast(history, starts, int(ahead[rows, series].max()) + 1)
         forecasts[rows, series] = paths[which, ahead[rows, series], series]
     return forecasts
 
 
 def rolling_score(
-    models: list[Model],
-    known: Known,
-    test: Observations,
+    model: Model,
+    history: History,
+    steps: Ints,
+    trained: range,
     metric: Callable[..., float],
     horizon: int,
 ) -> float:
-    """Apply a metric to the forecasts of each test value from ``horizon`` steps before it."""
-    placed = place(known, test)
-    history, steps = placed.history, placed.steps
-    origins = steps - (horizon - 1)
-    actual = history.values[steps]
+    """Apply a metric to the forecasts of some steps, each from ``horizon`` steps before it."""
+    origins, actual = steps - (horizon - 1), history.values[steps]
     forecasts = np.concatenate(
         [
-            run(models, history, origins[block], horizon)[:, -1]
+            model.forecast(history, np.maximum(origins[block], 0), horizon)[:, -1]
             for block in row_blocks(len(origins), horizon * actual.shape[1], 2**22)
         ]
     )
@@ -53,16 +49,19 @@ def rolling_score(
     # Leave out what would not be a fair forecast, unless nothing else is left: one with no history,
     # one from the start of the training data, whose window is not full, and one of a later value
     # from an origin that the model was trained beyond.
-    start, end = placed.shift, placed.shift + models[0]["n_steps"]
-    warm_up = max(model["recipe"]["warm_up"] for model in models)
-    unfair = (steps >= start) & (origins < start + warm_up) & (steps < end)
-    unfair |= (steps >= end) & (origins < end)
-    fair = ~unfair[:, None] & (history.latest_before(origins) >= 0)
+    warm_up = model.warm_up if isinstance(model, Lagged) else min(model.seasons_, default=1)
+    is_unfair = np.where(
+        steps < trained.stop,
+        (steps >= trained.start) & (origins < trained.start + warm_up),
+        origins < trained.stop,
+    )
+    is_fair = ~is_unfair[:, None] & ~np.isnan(forecasts)
+    forecasts = np.where(np.isnan(forecasts), mean_of_known(history.values), forecasts)
 
     scores = []
-    for series, observed in enumerate(~np.isnan(actual.T)):
-        rows = observed & fair[:, series] if (observed & fair[:, series]).any() else observed
-        if rows.any():
+    for series, is_observed in enumerate(~np.isnan(actual.T)):
+        rows = is_observed & is_fair[:, series]
+        if (rows := rows if rows.any() else is_observed).any():
             scores.append(metric(actual[rows, series], forecasts[rows, series]))
     if not scores:
         raise ValueError("Every test value is missing, so there is nothing to score.")

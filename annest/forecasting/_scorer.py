@@ -6,15 +6,13 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from annest._checks import check_integer
 from annest.forecasting._forecaster import SlidingWindowForecaster
-from annest.forecasting._reading import read
-from annest.forecasting._rolling import rolling_score
+from annest.forecasting._series import check_horizon
 from annest.metrics import _greater_is_better, _named
 
 
 def make_rolling_scorer(
-    metric: str | Callable[..., float], horizon: int = 1, greater_is_better: bool = False
+    metric: str | Callable[..., float], horizon: Any = 1, greater_is_better: bool = False
 ) -> Callable[..., float]:
     """Make a scorer that judges forecasts ``horizon`` steps ahead, as the test values arrive.
 
@@ -27,9 +25,9 @@ def make_rolling_scorer(
     metric : callable or str
         A function of ``(y_true, y_pred)``, or a name such as ``"mae"``, ``"rmse"``, ``"mape"`` or
         ``"r2"``. Several series are scored one by one, and averaged.
-    horizon : int, default=1
-        How many steps ahead. The first ``horizon - 1`` values after the training data are not
-        scored, since the model was trained past their origins.
+    horizon : int, str or timedelta, default=1
+        How far ahead. Of n steps, the first n - 1 values after the training data are not scored,
+        since the model was trained past their origins.
     greater_is_better : bool, default=False
         Whether a function is a score. If not it is an error, and is negated, as in scikit-learn.
         A name brings its own sign.
@@ -49,19 +47,19 @@ def make_rolling_scorer(
     if not callable(metric):
         metric = _named(metric)
         greater_is_better = _greater_is_better(metric)
-    return _RollingScorer(metric, check_integer("horizon", horizon), greater_is_better)
+    check_horizon(horizon)
+    return _RollingScorer(metric, horizon, greater_is_better)
 
 
 @dataclass(frozen=True)
 class _RollingScorer:
     metric: Callable[..., float]
-    horizon: int
+    horizon: Any
     greater_is_better: bool
 
     def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
         forecaster, X = unwrapped(estimator, X)
-        known = forecaster._known()
-        score = rolling_score(forecaster.models_, known, read(X, y), self.metric, self.horizon)
+        score = forecaster._rolling_score(X, y, self.metric, self.horizon)
         return score if self.greater_is_better else -score
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from annest._checks import check_integer
 from annest._types import Ints
-from annest.forecasting._reading import read
+from annest.forecasting._series import read_rows
 from annest.model_selection._fitting import N_SEEDS
 from annest.model_selection._splits import (
     Split,
@@ -32,12 +32,13 @@ class Run(NamedTuple):
 
 def timed_rows(X: Any, y: Any) -> tuple[Any, Any, Ints]:
     """Return a forecaster's data with a time on every row, and its observations in time order."""
-    found = read(X, y)
-    observed = np.flatnonzero(found.timed() & ~np.isnan(found.values).all(axis=1))
+    found = read_rows(X, y)
+    is_observed = ~np.isnan(found.values).all(axis=1)
     if found.times is None:
         values = found.values[:, 0] if found.values.shape[1] == 1 else found.values
-        return np.arange(len(values))[:, None], values, observed
-    return X, y, observed[np.argsort(found.times.ticks[observed], kind="stable")]
+        return np.arange(len(values))[:, None], values, np.flatnonzero(is_observed)
+    observed = np.flatnonzero(is_observed & ~np.isnan(found.times))
+    return X, y, observed[np.argsort(found.times[observed], kind="stable")]
 
 
 def plan_runs(

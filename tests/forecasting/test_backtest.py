@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 
 from annest import SlidingWindowForecaster
 from annest.datasets import make_traffic
-from annest.forecasting import backtest, find_anomalies
+from annest.forecasting import backtest
 
 SERIES = make_traffic(300, as_frame=True, random_state=0)
 MODEL = SlidingWindowForecaster(Ridge(), window=24, seasons=24)
@@ -111,7 +111,6 @@ def test_nothing_at_or_after_an_origin_reaches_its_forecast(gaps, origin, later,
     model, outcomes = SlidingWindowForecaster(**options), []
     for series in (values, changed):
         result = backtest(model, series, horizon=4, test_size=30, coverage=0.8)
-        expected = find_anomalies(result.forecaster, series[60:]).expected
-        arrays = (result.y_pred, result.lower, result.upper, expected, *result.baselines.values())
+        arrays = (result.y_pred, result.lower, result.upper, *result.baselines.values())
         outcomes.append(np.concatenate([a[: origin - 59].ravel() for a in arrays]))
     assert_allclose(*outcomes, rtol=1e-9)

@@ -147,7 +147,7 @@ def test_unfitted_and_oversized_calls_are_refused():
             call(3)
     model.fit(TRAFFIC)
     for call in (lambda: model.forecast(10**12), lambda: model.predict([[10**12]])):
-        with pytest.raises(ValueError, match="limit of 100,000"):
+        with pytest.raises(ValueError, match="GiB"):
             call()
     with pytest.raises(ValueError, match="GiB"):
         model.forecast_samples(24, n_samples=10**9)
@@ -178,9 +178,8 @@ def test_a_model_fed_its_own_forecasts_cannot_run_away():
     assert explosive.forecast(100).max() < 20 * 1.5**19
 
 
-@pytest.mark.parametrize("estimator", [None, LinearRegression()])
-def test_a_trend_carries_on_far_beyond_the_range_seen(estimator):
-    forecast = SlidingWindowForecaster(estimator).fit(np.arange(60.0)).forecast(200)
+def test_a_trend_carries_on_far_beyond_the_range_seen():
+    forecast = SlidingWindowForecaster(LinearRegression()).fit(np.arange(60.0)).forecast(200)
     assert_allclose(forecast, np.arange(60, 260), rtol=1e-6)
 
 

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from annest import SlidingWindowForecaster
 from annest.datasets import make_traffic
-from annest.forecasting import backtest, find_anomalies
+from annest.forecasting import backtest
 
 SERIES = make_traffic(300, as_frame=True, random_state=0)
 MODEL = SlidingWindowForecaster(Ridge())
@@ -30,17 +30,3 @@ def test_the_backtest_plot_shows_errors_by_step():
     lines = result.plot(metric="rmse").lines
     assert [line.get_label() for line in lines] == list(result.scores)
     assert_allclose(lines[1].get_ydata(), result.step_scores["naive"]["rmse"])
-
-
-def test_the_anomaly_plot_rings_the_flagged_values():
-    values = SERIES.to_numpy().copy()
-    values[280] = 1e6
-    ax = find_anomalies(MODEL.fit(values[:250]), values[250:]).plot()
-    assert [280, 1e6] in ax.collections[0].get_offsets().tolist()
-    assert ax.get_yscale() == "log"
-
-
-def test_names_stay_text_in_notebooks():
-    frame = pd.DataFrame({"a": SERIES, "<b>x</b>": SERIES.mask(SERIES.iloc[280] == SERIES, 1e6)})
-    html = find_anomalies(MODEL.fit(frame[:250]), frame[250:])._repr_html_()
-    assert "&lt;b&gt;x" in html

@@ -44,7 +44,6 @@ NOT_FOR_SERIES = {
     "check_fit2d_predict1d": "a 1-D X is a valid column of times",
     "check_estimators_empty_data_messages": "an X of times alone, with no other column, is valid",
     "check_n_features_in_after_fitting": "the error speaks of inputs, not features",
-    "check_complex_data": "the error is that times must be numbers or dates",
     "check_dtype_object": "a cell that is no number raises ValueError, with its row and column",
 }
 

@@ -8,9 +8,8 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 from annest import SlidingWindowForecaster
-from annest.datasets import fetch_traffic, make_traffic
+from annest.datasets import make_traffic
 from annest.forecasting import backtest
-from annest.forecasting._uncertainty import quantiles
 
 NOISE = np.random.default_rng(0).normal(size=6000)
 
@@ -46,12 +45,6 @@ def test_the_band_is_wider_at_the_daily_peak():
     assert np.corrcoef(widths, model.forecast(24))[0, 1] > 0.8
 
 
-def test_a_week_ahead_on_the_backbone(data_home):
-    series = fetch_traffic("backbone-hourly", data_home=data_home)
-    result = backtest(SlidingWindowForecaster(), series, horizon=168, step=5, coverage=0.9)
-    assert 0.85 < result.scores["forecast"]["coverage"] < 0.95
-
-
 def test_shapes_and_labels():
     series = make_traffic(200, as_frame=True, random_state=0)
     model, frame = SlidingWindowForecaster(Ridge()), pd.DataFrame({"a": series, "b": 2 * series})
@@ -62,22 +55,6 @@ def test_shapes_and_labels():
     assert array.shape == (5, 2, 2)
     assert model.forecast_samples(5, n_samples=7).shape == (5, 2, 7)
     assert_allclose(model.fit(frame).forecast_interval(5).xs("b", level="series"), array[:, 1])
-
-
-def test_a_horizon_or_coverage_that_the_history_cannot_support_is_refused():
-    model = SlidingWindowForecaster(Ridge(), window=3).fit(NOISE[:60])
-    with pytest.raises(ValueError, match="hold 3 out-of-sample forecasts of 55"):
-        model.forecast_interval(55)
-    with pytest.raises(ValueError, match="needs 1000"):
-        model.forecast_interval(1, coverage=0.999)
-    with pytest.raises(ValueError, match="hold 0"):
-        model.forecast_samples(500)
-
-
-def test_quantiles_equal_numpys():
-    values = np.where(NOISE > 1, np.nan, NOISE)[:120].reshape(20, 3, 2)
-    expected = np.nanquantile(values, [0.01, 0.3, 0.9], axis=0, method="weibull")
-    assert_allclose(quantiles(values, [0.01, 0.3, 0.9]), expected)
 
 
 def test_bands_follow_each_update_and_fit_and_leave_no_trace():

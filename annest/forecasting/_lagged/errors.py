@@ -1,0 +1,175 @@
+"""Quantiles and paths, from the errors of forecasts whose regressors had not learned them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from annest._types import Floats, Ints
+from annest.forecasting._lagged.scaling import mean_of_known, padded
+from annest.forecasting._lagged.windows import Past
+
+#: A function that forecasts from some origins, for a horizon: origins x horizon x series.
+type Run = Callable[[Past, Ints, int], Floats]
+
+#: The steps over which a series' roughness is averaged, and for which it is expected to last.
+MEMORY = 100
+
+_N_BLOCKS = 4
+#: The number of past forecasts to learn from: fewer for long horizons or many series.
+_MAX_PATHS, _MIN_PATHS, _MAX_VALUES = 1_500, 120, 500_000
+#: A series with fewer errors than this at some step is given those of a random walk there.
+_FEWEST_ERRORS = 5
+
+
+class PastErrors:
+    """The errors over the training data, in four blocks, each forecast by a fit to the others.
+
+    They are measured in logarithms where errors grow with the level, and in units of the series'
+    recent *roughness*: its mean change from step to step, less that of a season before. So a band
+    widens in a restless week and narrows in a calm one.
+    """
+
+    def __init__(
+        self,
+        past: Past,
+        fit_without: Callable[[range], Run],
+        warm_up: int,
+        n_direct: int,
+        season: int,
+    ) -> None:
+        self.past, self.warm_up, self.season = past, warm_up, season
+        steps = np.arange(len(past.values))
+        self.steps = steps[(~np.isnan(past.values) & past.has_window(steps, warm_up)).any(axis=1)]
+        # Beside each block, the other steps must hold a whole direct horizon to learn from.
+        is_enough = len(self.steps) >= 2 * _N_BLOCKS * n_direct
+        parts = np.array_split(self.steps, _N_BLOCKS) if is_enough else []
+        blocks = [range(part[0], part[-1] + 1) for part in parts]
+        self.folds = [(block, fit_without(block)) for block in blocks]
+
+        _, actual, forecasts = self._replay(1, past.values.shape[1])
+        self.knee = _knees(actual[:, 0], forecasts[:, 0])
+        one_step = mean_of_known(np.abs(self._warp(actual) - self._warp(forecasts))[:, 0])
+        # The second term keeps the unit above zero for a series that repeats itself exactly.
+        self.usual = mean_of_known(self._roughness(past.values)) + 0.1 * np.nan_to_num(one_step)
+        self._kept: tuple[tuple[int, int], Floats] | None = None
+
+    def quantiles(self, horizon: int, levels: Floats, n_series: int) -> Floats:
+        """Return levels x horizon x series, with 0 as the median, since the forecast is that."""
+        errors, rows, widening = self._errors_at(np.arange(horizon), n_series)
+        found = np.quantile(errors, levels, axis=0, method="weibull")
+        # Beyond the largest of n errors, which has the chance 1 / (n + 1), the tail is exponential.
+        rarity = np.maximum(-np.log((len(errors) + 1) * np.minimum(levels, 1 - levels)), 0)
+        side = np.sign(levels - 0.5)[:, None, None]
+        found = np.maximum(side * found, 0) + rarity[:, None, None] * np.abs(errors).mean(axis=0)
+        return np.asarray((side * found)[:, rows] * widening)
+
+    def draw(self, steps: Ints, n_paths: int, n_series: int, rng: np.random.Generator) -> Floats:
+        """Return paths x steps x series. Series share an origin, and so move as they did."""
+        errors, rows, widening = self._errors_at(steps, n_series)
+        drawn = np.resize(rng.permutation(len(errors)), n_paths)
+        return np.asarray(errors[drawn[:, None], rows] * widening)
+
+    def added(
+        self, forecasts: Floats, errors: Floats, past: Past, origins: Ints, steps: Ints
+    ) -> Floats:
+        """Add each of k x steps x series to origins x steps x series, in each origin's units."""
+        shifts = errors[:, None] * self._units(past, origins, steps)
+        knee = padded(self.knee, forecasts)
+        warped = np.arcsinh(forecasts / knee)
+        change = knee * (np.sinh(np.clip(warped + shifts, -300, 300)) - np.sinh(warped))
+        return forecasts + np.where(np.isnan(knee), shifts, change)
+
+    def _errors_at(self, steps: Ints, n_series: int) -> tuple[Floats, Ints, Floats]:
+        """Return error paths, the step of theirs to use for each of ``steps``, and its factor.
+
+        Paths are at most half as long as the training data. Later steps reuse their second half,
+        widened at the rate at which errors grew along them: from none, to a random walk's.
+        """
+        length = max(1, min(int(steps[-1]) + 1, len(self.steps) // 2))
+        if self._kept is None or self._kept[0] != (length, n_series):
+            self._kept = (length, n_series), self._paths(length, n_series)
+        errors, half = self._kept[1], length // 2
+        rows = np.where(steps < length, steps, half + (steps - half) % (length - half))
+        sizes = np.abs(errors).mean(axis=0) + 1e-300
+        growth = np.full(n_series, 0.5)
+        if half:  # The second half lies three times as far ahead as the first.
+            growth = np.log(sizes[half:].mean(axis=0) / sizes[:half].mean(axis=0)) / np.log(3)
+        widening = ((steps + 1) / (rows + 1))[:, None] ** np.clip(growth, 0, 0.5)
+        # Overlapping forecasts repeat one another: far ahead, a history holds few independent ones.
+        # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n.
+        return errors, rows, widening * (1 + 2 * (rows[:, None] + 1) / max(len(self.steps), 1))
+
+    def _paths(self, length: int, n_series: int) -> Floats:
+        """Return whole paths of errors in their units, with none missing."""
+        origins, actual, forecasts = self._replay(length, n_series)
+        rng = np.random.default_rng(0)
+        walks = rng.standard_normal((max(len(origins), _MIN_PATHS), length, n_series)).cumsum(1)
+        if len(origins) < _FEWEST_ERRORS or not self.folds:
+            return walks
+        errors, paths = self._warp(actual) - self._warp(forecasts), walks[: len(origins)]
+        errors /= self._units(self.past, origins, np.arange(length))
+        is_known = ~np.isnan(errors)
+        if not is_known.all():  # A gap borrows another error of its own series and step.
+            ranks = rng.random((len(errors), 1, errors.shape[2])) * is_known.sum(axis=0)
+            borrowed = np.take_along_axis(np.sort(errors, axis=0), ranks.astype(np.intp), axis=0)
+            errors = np.where(is_known, errors, borrowed)
+        is_enough = is_known.sum(axis=0) >= _FEWEST_ERRORS
+        np.copyto(paths[:, :, : errors.shape[2]], errors, where=is_enough)
+        return paths
+
+    def _replay(self, length: int, n_series: int) -> tuple[Ints, Floats, Floats]:
+        """Return some origins, what followed each, and its forecast by the fold that lacks it."""
+        origins = self.steps[self.steps + length <= len(self.past.values)]
+        at_most = int(np.clip(_MAX_VALUES // (length * n_series), _MIN_PATHS, _MAX_PATHS))
+        if len(origins) > at_most:  # At random, since an even stride could fall in with a season.
+            origins = np.random.default_rng(0).choice(origins, at_most, replace=False)
+        actual = self.past.ahead(origins, length)
+        forecasts = np.full(actual.shape, np.nan)
+        for block, run in self.folds:
+            if (inside := (origins >= block.start) & (origins < block.stop)).any():
+                forecasts[inside] = run(self.past, origins[inside], length)
+        is_fair = self.past.has_window(origins, self.warm_up)[:, None]
+        return origins, actual, np.where(is_fair, forecasts, np.nan)
+
+    def _warp(self, values: Floats) -> Floats:
+        """Put values, whose last axis is the series, on the scale of the errors."""
+        knee = padded(self.knee, values)
+        return np.where(np.isnan(knee), values, np.arcsinh(values / knee))
+
+    def _roughness(self, values: Floats) -> Floats:
+        """Return the size of each step's change, less the change a season before."""
+        changes = np.diff(self._warp(values), axis=0, prepend=np.nan)
+        if self.season:
+            changes[self.season :] -= changes[: -self.season].copy()
+            changes[: self.season] = np.nan
+        return np.abs(changes)
+
+    def _units(self, past: Past, origins: Ints, steps: Ints) -> Floats:
+        """Return the roughness to expect after each origin: origins x steps x series."""
+        start = max(0, int(origins.min()) - MEMORY - self.season - 1)
+        roughness = self._roughness(past.values[start : origins.max()])
+        usual = padded(self.usual, roughness)
+        # A spike is no sign that the steps after it will be rough.
+        capped = np.nan_to_num(np.where(roughness > 10 * usual, 10 * usual, roughness))
+        sums = np.cumulative_sum([capped, ~np.isnan(roughness)], axis=1, include_initial=True)
+        total, count = sums[:, origins - start] - sums[:, np.maximum(origins - start - MEMORY, 0)]
+        # A series that training lacked starts from a fifth of its level, which counts as one step.
+        level = np.abs(past.recall(origins, np.ones(1, np.intp))[0])
+        usual = np.where(np.isnan(usual), (total + level / 5) / (count + 1), usual)
+        recent = (total + (MEMORY - count) * usual) / MEMORY
+        # The tenth more is there because a silent spell does not promise silence.
+        holds = MEMORY / (MEMORY + steps[:, None])
+        return np.asarray(holds * recent[:, None] + (1.1 - holds) * usual[:, None] + 1e-300)
+
+
+def _knees(actual: Floats, forecasts: Floats) -> Floats:
+    """Return the value above which each series' errors are in logarithms; NaN where they are not.
+
+    The scale that makes the one-step errors likelier, under a Laplace distribution, is taken.
+    """
+    actual = np.where(np.isnan(forecasts), np.nan, actual)
+    knee = mean_of_known(actual) / 10
+    knee = np.where((knee > 0) & ~(actual < 0).any(axis=0), knee, np.nan)
+    in_logs = mean_of_known(np.abs(np.arcsinh(actual / knee) - np.arcsinh(forecasts / knee)))
+    slope = np.exp(mean_of_known(np.log(np.hypot(actual, knee))))  # It converts between the scales.
+    return np.where(in_logs * slope < mean_of_known(np.abs(actual - forecasts)), knee, np.nan)
