@@ -1,39 +1,52 @@
 """The front door for effort: estimate, range and reasons from a table of past projects."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
-from sklearn.model_selection import GroupKFold
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from annest._checks import check_integer, check_number, check_option, is_auto
 from annest._estimator import Estimator, atomic
-from annest._frames import Column, Frame, frame_like, read_queries
-from annest._solvers.prepare.distinct import distinct_rows
-from annest._solvers.subsample import spread_rows
-from annest._types import Floats, Ints
-from annest.effort._attribution import nearest, shapley_values
-from annest.effort._cocomo import CocomoRegressor
-from annest.effort._cocomo_columns import suits_cocomo
-from annest.effort._correction import Correction, check_width
-from annest.effort._encoder import EffortEncoder, takes_project_tables
+from annest._frames import Frame, read_queries
+from annest._solvers.prepare.replicates import group_codes
+from annest._types import Floats
+from annest.effort._cocomo.columns import suits_cocomo
+from annest.effort._cocomo.regressor import CocomoRegressor, fit_as_published, formula_of
 from annest.effort._explanation import Explanation
-from annest.effort._history import read_history
-from annest.effort._vocabulary import names_an_effort
-
-_MAX_VALIDATED = 2000  # Projects. Their errors pin the coverage of an interval to about 1%.
+from annest.effort._model import distribution
+from annest.effort._model.baselines import (
+    Baseline,
+    CocomoBaseline,
+    ExpertBaseline,
+    fit_stand_in,
+)
+from annest.effort._model.correction import check_width
+from annest.effort._model.portfolio import sample_totals, shared_loadings
+from annest.effort._model.validation import cross_validate, fit_given, log_medians
+from annest.effort._reasons import explain, remember
+from annest.effort._table.encoder import (
+    EffortEncoder,
+    encoding_of,
+    fit_encoder,
+    refuse_nothing_to_learn,
+    takes_project_tables,
+)
+from annest.effort._table.hindsight import refuse_the_effort_itself, warn_of_hindsight
+from annest.effort._table.history import read_history
+from annest.effort._total import Total, check_levels
 
 
 class EffortRegressor(RegressorMixin, Estimator):
     """Estimate the effort of a project from a table of past ones.
 
     The table is encoded by `EffortEncoder`, and log effort is modelled as a correction to a
-    baseline: COCOMO where the columns allow, or an expert's estimate.
+    baseline: COCOMO where the columns allow, or an expert's estimate. Medians, means, ranges and
+    totals all come from one predictive distribution.
 
     Parameters
     ----------
@@ -49,9 +62,12 @@ class EffortRegressor(RegressorMixin, Estimator):
         add up to a budget.
     categorical : "auto" or list of str or int, default="auto"
         Columns to take as categories whatever they hold, such as codes written as numbers.
+    start_date : "auto", str, int or None, default="auto"
+        The column of start dates, by which drift in productivity is followed. ``"auto"`` takes one
+        named like a start, or else the earliest that is not named like an end.
     cv : int or None, default=5
         The number of folds that give out-of-sample errors, at the cost of one fit each. None skips
-        them, and rules out `predict_interval` and ``point="mean"``.
+        them, which leaves only medians and `explain`.
 
     Attributes
     ----------
@@ -61,6 +77,8 @@ class EffortRegressor(RegressorMixin, Estimator):
         What it took each column for.
     baseline_ : CocomoRegressor, str or None
         The uncalibrated COCOMO model, or the label of the expert's column.
+    start_date_ : str or None
+        The column of start dates in use.
     estimator_ : regressor
         The fitted model of log(effort / baseline).
     errors_ : ndarray of shape (n_errors,)
@@ -87,12 +105,14 @@ class EffortRegressor(RegressorMixin, Estimator):
         baseline: str | int | CocomoRegressor | None = "auto",
         point: str = "median",
         categorical: str | Sequence[str | int] = "auto",
+        start_date: str | int | None = "auto",
         cv: int | None = 5,
     ) -> None:
         self.estimator = estimator
         self.baseline = baseline
         self.point = point
         self.categorical = categorical
+        self.start_date = start_date
         self.cv = cv
 
     def __sklearn_tags__(self) -> Tags:
@@ -124,24 +144,31 @@ class EffortRegressor(RegressorMixin, Estimator):
         if self.cv is not None:
             check_integer("cv", self.cv, at_least=2)
         table, effort, kept = read_history(X, y)
-        if self.estimator is None:  # Checked again once encoded, but that takes a while.
+        needs_default = self.estimator is None or self.cv is not None
+        if needs_default:  # Checked again once encoded, but that takes a while.
             check_width(len(table.columns))
-        codes = None if groups is None else _group_codes(groups, len(kept))[kept]
+        codes = None if groups is None else group_codes(groups, len(kept))[kept]
         table.note_columns(self)
-        self.baseline_ = self._find_baseline(table, effort)
-        table = self._cocomo._with_defined_ratings(table) if self._cocomo else table
-        self.encoder_ = EffortEncoder(self.categorical)._fit(table, logged=self._expert)
-        self.column_roles_ = self.encoder_.column_roles_
-        self._lay_out_design()
-        self._check_inputs(table, effort)
-        if self._expert is not None:
-            self._fit_stand_in(table)
+        table = self._fit_baseline_and_encoder(table, effort)
+        baseline = self._baseline()
+        design = baseline.design(table)
+        inputs = baseline.model_inputs(design)
+        target = np.log(effort) - inputs[:, -1]
+        if table.is_named:
+            warn_of_hindsight(baseline.encoding, inputs, effort, self.baseline_)
 
-        design = self._design(table)
-        encoded, target = self._encoded(design), np.log(effort) - self._log_baseline(design)
-        self.estimator_ = self._fit_correction(encoded, target, codes)
-        self.errors_ = self._out_of_sample_errors(encoded, target, codes)
-        self._remember(table, design, effort)
+        # The default model also tells how far a given regressor's estimates are to be doubted.
+        self._default = baseline.new_correction()
+        if needs_default:
+            self._default.fit(inputs, target)
+        self.estimator_ = self._default
+        if self.estimator is not None:
+            self.estimator_ = fit_given(self.estimator, inputs, target, codes)
+        self.errors_, self._spread = np.empty(0), None
+        if self.cv is not None and len(target) > 1:
+            found = cross_validate(self._default, self.estimator, inputs, target, codes, self.cv)
+            self.errors_, self._spread = np.sort(found[0]), distribution.fit_spread(*found)
+        self._past = remember(baseline, self.column_roles_, table, design, effort)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -150,16 +177,39 @@ class EffortRegressor(RegressorMixin, Estimator):
         Parameters
         ----------
         X : DataFrame or array-like of shape (n_samples, n_features)
-            New projects. Named columns may come in any order, and unused ones may be absent.
+            New projects. Named columns may come in any order, and unused ones may be absent. So
+            may the start date, which is then the latest of the history.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
-        return np.exp(self._log_median(self._design(self._read(X)))) * self._point_factor()
+        return np.exp(self._log_point(self._read_inputs(X)))
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike = (0.1, 0.5, 0.9)) -> Floats:
+        """Give the efforts that each project stays within, with given probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            New projects.
+        quantiles : array-like of shape (n_quantiles,), default=(0.1, 0.5, 0.9)
+            The probabilities, each between 0 and 1. 0.5 gives the median.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
+        """
+        levels, spread = check_levels("quantiles", quantiles), self._fitted_spread()
+        inputs = self._read_inputs(X)
+        medians = log_medians(self.estimator_, inputs)
+        scales = distribution.scales(spread, medians, self._default.variance(inputs))
+        errors = np.outer(scales, distribution.error_quantiles(spread, levels))
+        efforts: Floats = np.exp(medians[:, None] + errors)
+        return efforts
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> tuple[Floats, Floats]:
-        """Give a range for each project, from the errors made on past ones that were left out.
+        """Give a range for each project, which it is as likely to fall short of as to overrun.
 
         Parameters
         ----------
@@ -171,18 +221,41 @@ class EffortRegressor(RegressorMixin, Estimator):
         Returns
         -------
         lower, upper : ndarray of shape (n_samples,)
-            The median estimate divided and multiplied by one factor, so both are positive.
+            Both are positive.
         """
         check_number("coverage", coverage, above=0, below=1)
-        median = np.exp(self._log_median(self._design(self._read(X))))
-        sizes, n = np.abs(self.errors_), len(self.errors_)
-        if not n:
-            raise ValueError("An interval needs two or more past projects, and cv other than None.")
-        # The k-th of n errors exceeds a new one k times in n + 1. Past the largest, assume t tails.
-        width = np.quantile(sizes, coverage, method="weibull")
-        if coverage > n / (n + 1):
-            width *= stdtrit(n, (1 + coverage) / 2) / stdtrit(n, (1 + n / (n + 1)) / 2)
-        return median / np.exp(width), median * np.exp(width)
+        lower, upper = self.predict_quantiles(X, [(1 - coverage) / 2, (1 + coverage) / 2]).T
+        return lower, upper
+
+    def predict_total(self, X: Any) -> Total:
+        """Estimate the sum of the efforts of a portfolio.
+
+        What the model has wrong, it has wrong for similar projects alike. So the total's range
+        shrinks less than if the projects were independent.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The projects of the portfolio.
+
+        Returns
+        -------
+        Total
+            With ``mean``, ``quantile(p)``, ``probability_above(budget)`` and ``samples``. It prints
+            as a table, and has ``plot`` and ``to_frame``.
+        """
+        spread = self._fitted_spread()
+        if not self._default.prior_.any():
+            raise ValueError(
+                "This model was saved without what its projects' errors have in common, which a "
+                "total needs. Fit it again."
+            )
+        inputs = self._read_inputs(X)
+        medians, variances = log_medians(self.estimator_, inputs), self._default.variance(inputs)
+        scales = distribution.scales(spread, medians, variances)
+        loadings = shared_loadings(self._default, inputs, variances, len(self.errors_))
+        mean = float(np.exp(medians) @ distribution.mean_factors(spread, scales))
+        return Total(mean, sample_totals(spread, np.exp(medians), scales, loadings), len(inputs))
 
     def explain(self, X: Any, n_similar: int = 3) -> Explanation:
         """Give the reasons for estimates.
@@ -201,199 +274,61 @@ class EffortRegressor(RegressorMixin, Estimator):
             the inputs outside the history. It prints as a table, and has ``plot`` and ``to_frame``.
         """
         check_integer("n_similar", n_similar)
-        table = self._read(X)
-        design, outside = self._design(table), self.encoder_._outside(table)
-        inputs = list(outside)
-        blocks = [self._blocks[label] for label in inputs]
-        factors = np.exp(shapley_values(self._log_median, design, self._typical, blocks))
-        similar = nearest(self._log_median, design, self._history, self._typical, blocks, n_similar)
-        base = float(np.exp(self._log_median(self._typical[None]))[0]) * self._point_factor()
-        ranks = list(range(1, similar.shape[1] + 1))
-        return Explanation(
-            estimate=base * factors.prod(axis=1),
-            base=base,
-            factors=frame_like(X, factors, inputs),
-            similar=frame_like(X, self._rows[similar], ranks),
-            similar_efforts=frame_like(X, self._efforts[similar], ranks),
-            outside=frame_like(X, np.array(list(outside.values())).T, inputs),
-            typical={label: self._typical_cells[label] for label in inputs},
-            _columns=[table.needed(label) for label in inputs],
-            _names=self._project_names(table),
-            _similar_names=self._names[similar],
-        )
-
-    @property
-    def _cocomo(self) -> CocomoRegressor | None:
-        return self.baseline_ if isinstance(self.baseline_, CocomoRegressor) else None
-
-    @property
-    def _expert(self) -> Any:
-        return None if self._cocomo else self.baseline_
-
-    def _find_baseline(self, table: Frame, effort: Floats) -> Any:
-        if isinstance(self.baseline, CocomoRegressor):
-            return clone(self.baseline).set_params(calibrate=False)._fit(table, effort)
-        if is_auto(self.baseline) and suits_cocomo(table):
-            return CocomoRegressor(calibrate=False)._fit(table, effort)
-        if is_auto(self.baseline) or self.baseline is None:
-            return None
-        return table.named_by("baseline", self.baseline).label
-
-    def _lay_out_design(self) -> None:
-        """Note which columns of `_design` belong to each input."""
-        sources = self.encoder_._sources()
-        self._n_encoded = len(sources)
-        sources += self._cocomo._sources() if self._cocomo else []
-        blocks: dict[Any, list[int]] = {label: [] for label in self.column_roles_}
-        for position, label in enumerate(sources):
-            if label is not None:
-                blocks[label].append(position)
-        self._blocks = {label: np.array(block, dtype=np.intp) for label, block in blocks.items()}
-
-    def _check_inputs(self, table: Frame, effort: Floats) -> None:
-        if not any(map(len, self._blocks.values())):
-            raise ValueError(
-                f"No column of X varies in a way that can be learned from {len(effort)} sample(s). "
-                f"They were taken for {self.column_roles_}."
-            )
-        if self._expert is not None and not len(self._blocks[self._expert]):
-            raise ValueError(
-                f"The baseline {self._expert!r} is {self.column_roles_[self._expert]}."
-            )
-        for column in table.columns if table.is_named and len(effort) > 2 else ():
-            if column.label != self._expert and _gives_away(column, effort):
-                raise ValueError(f"Column {column.label!r} is the effort itself. Drop it from X.")
-
-    def _fit_stand_in(self, table: Frame) -> None:
-        """Learn what the expert would have said, for the projects that have no estimate."""
-        encoded, column = self.encoder_._encode(table), self._blocks[self._expert]
-        known = encoded[table.needed(self._expert).is_filled]
-        estimates = known[:, column[0]].copy()
-        known[:, column] = 0
-        self._stand_in = self._default_model(None).fit(known, estimates)
-
-    def _default_model(self, baseline: str | None) -> Correction:
-        sources = self.encoder_._sources()
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(sources))}
-        roles = [self.column_roles_[label] for label in sources]
-        return Correction(roles, [numbers[label] for label in sources], baseline)
-
-    def _fit_correction(self, encoded: Floats, target: Floats, groups: Ints | None) -> Any:
-        if self.estimator is None:
-            kind = "cocomo" if self._cocomo else None if self._expert is None else "expert"
-            return self._default_model(kind).fit(encoded, target)
-        model = clone(self.estimator)
-        takes_groups = groups is not None and has_fit_parameter(model, "groups")
-        return model.fit(encoded, target, **({"groups": groups} if takes_groups else {}))
-
-    def _out_of_sample_errors(self, encoded: Floats, target: Floats, groups: Ints | None) -> Floats:
-        if self.cv is None or len(target) < 2:
-            return np.empty(0)
-        # Folds follow the order of the targets, not of the rows, and keep copies of a row together.
-        rank = distinct_rows(encoded, target[:, None], np.ones(len(target))).position
-        rows = np.argsort(rank)[spread_rows(len(rank), _MAX_VALIDATED)]
-        units = (rank if groups is None else groups)[rows]
-        n_folds = min(self.cv, len(np.unique(units)))
-        if n_folds < 2:
-            raise ValueError("Errors are measured on two or more distinct projects or groups.")
-        errors = []
-        for inside, outside in GroupKFold(n_folds).split(rows, groups=units):
-            train, test = rows[inside], rows[outside]
-            inner = None if groups is None else groups[train]
-            model = self._fit_correction(encoded[train], target[train], inner)
-            errors.append(target[test] - np.ravel(model.predict(encoded[test])))
-        return np.sort(np.concatenate(errors))
-
-    def _remember(self, table: Frame, design: Floats, effort: Floats) -> None:
-        """Keep what `explain` needs: the history, and a project that is typical in every input."""
-        self._history, self._efforts, self._rows = design, effort, table.rows
-        self._names = self._project_names(table)
-        self._typical, self._typical_cells = design[0].copy(), {}
-        for column in table.columns:
-            role, block = self.column_roles_[column.label], self._blocks[column.label]
-            row = _typical_row(column, design[:, block], role)
-            self._typical[block] = design[row, block]
-            self._typical_cells[column.label] = column.cell(row)
-
-    def _project_names(self, table: Frame) -> NDArray[Any]:
-        """Return each project's cell in the first column of identifiers; "" where it has none."""
-        for label, role in self.column_roles_.items():
-            if role == "identifier" and (column := table.find(label)):
-                names = column.as_words()
-                return np.take(np.array([*names.words, ""], dtype=object), names.codes)
-        return np.full(len(table.rows), "")
-
-    def _read(self, X: Any) -> Frame:
         check_is_fitted(self, "errors_")
-        table = read_queries(X, self)
-        if not self._cocomo:
-            return table
-        self._cocomo._warn_of_gaps(table, but=self.encoder_._used())
-        return self._cocomo._with_defined_ratings(table)
+        baseline = self._baseline()
+        table = baseline.prepare(read_queries(X, self))
+        log_median = partial(log_medians, self.estimator_)
+        return explain(X, table, baseline, self._past, self._log_point, log_median, n_similar)
 
-    def _design(self, table: Frame) -> Floats:
-        """Return the numbers that an estimate depends on: the encoding, then COCOMO's inputs."""
-        if self._expert is not None:
-            expert = table.needed(self._expert)
-            expert.refuse(
-                expert.numbers <= 0, "is no positive estimate. Empty the cell if unknown."
-            )
-        if self._cocomo:
-            inputs = self._cocomo._inputs(table)  # First, as it refuses what the encoder warns of.
-            return np.hstack([self.encoder_._encode(table), inputs])
-        design = self.encoder_._encode(table)
-        if self._expert is not None:
-            gaps = ~expert.is_filled
-            design[gaps, self._blocks[self._expert][0]] = self._stand_in.predict(design[gaps])
-        return design
+    def _fit_baseline_and_encoder(self, table: Frame, effort: Floats) -> Frame:
+        """Choose the baseline and learn the encoding. Return the table as they have read it."""
+        cocomo = CocomoRegressor() if is_auto(self.baseline) and suits_cocomo(table) else None
+        cocomo = self.baseline if isinstance(self.baseline, CocomoRegressor) else cocomo
+        expert = self.baseline_ = self._stand_in = None
+        if cocomo is not None:
+            self.baseline_ = clone(cocomo).set_params(calibrate=False)
+            table = fit_as_published(self.baseline_, table, effort).with_defined_ratings(table)
+        elif not (is_auto(self.baseline) or self.baseline is None):
+            expert = self.baseline_ = table.named_by("baseline", self.baseline).label
 
-    def _encoded(self, design: Floats) -> Floats:
-        return design[:, : self._n_encoded]
+        self.encoder_ = EffortEncoder(self.categorical, start_date=self.start_date)
+        encoding = fit_encoder(self.encoder_, table, logged=expert)
+        self.column_roles_ = self.encoder_.column_roles_
+        self.start_date_ = self.encoder_.start_date_
+        if cocomo is None:  # COCOMO has something to say even of a single project.
+            refuse_nothing_to_learn(self.encoder_, len(effort))
+        refuse_the_effort_itself(table, effort, expert)
+        table = encoding.with_start_dates(table, is_history=True)
+        if expert is not None:
+            if expert not in encoding.plans:
+                raise ValueError(f"The baseline {expert!r} is {self.column_roles_[expert]}.")
+            self._stand_in = fit_stand_in(encoding, table, expert)
+        return table
 
-    def _log_baseline(self, design: Floats) -> Floats:
-        if self._cocomo:
-            return self._cocomo._log_effort(design[:, self._n_encoded :])
-        return design[:, self._blocks.get(self._expert, [])].sum(axis=1)
+    def _baseline(self) -> Baseline:
+        encoding = encoding_of(self.encoder_)
+        if isinstance(self.baseline_, CocomoRegressor):
+            return CocomoBaseline(encoding, formula_of(self.baseline_))
+        if self._stand_in is not None:
+            return ExpertBaseline(encoding, self.baseline_, self._stand_in)
+        return Baseline(encoding)
 
-    def _log_median(self, design: Floats) -> Floats:
-        correction: Floats = np.ravel(self.estimator_.predict(self._encoded(design)))
-        return self._log_baseline(design) + correction
+    def _read_inputs(self, X: Any) -> Floats:
+        """Return the encoding of new projects, followed by their log baseline."""
+        check_is_fitted(self, "errors_")
+        baseline = self._baseline()
+        return baseline.model_inputs(baseline.design(baseline.prepare(read_queries(X, self))))
 
-    def _point_factor(self) -> float:
-        """Return the mean as a multiple of the median, by Duan's smearing, if it is asked for."""
-        is_smeared = self.point == "mean" and len(self.errors_)
-        return float(np.exp(self.errors_).mean()) if is_smeared else 1.0
+    def _log_point(self, inputs: Floats) -> Floats:
+        """Return the logarithm of what `predict` gives."""
+        medians = log_medians(self.estimator_, inputs)
+        if self.point == "median" or self._spread is None:
+            return medians
+        scales = distribution.scales(self._spread, medians, self._default.variance(inputs))
+        return medians + np.log(distribution.mean_factors(self._spread, scales))
 
-
-def _group_codes(groups: ArrayLike, n_rows: int) -> Ints:
-    labels = np.asarray(groups).astype(str)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},), got {labels.shape}.")
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _gives_away(column: Column, effort: Floats) -> bool:
-    """Tell whether a column is the effort: as it is, or in another unit and rounded."""
-    if np.array_equal(column.numbers, effort):
-        return True
-    if not (names_an_effort(column.label) and np.all(column.numbers > 0)):
-        return False
-    ratios, spread = np.log(column.numbers / effort), np.log(effort).std()
-    return bool(
-        len(effort) > 5 and np.quantile(np.abs(ratios - np.median(ratios)), 0.8) < spread / 100
-    )
-
-
-def _typical_row(column: Column, block: Floats, role: str) -> int:
-    """Return a row with the column's commonest category or median; blank if most rows are."""
-    filled = np.flatnonzero(column.is_filled)
-    if not block.size or not len(filled):
-        return int(column.is_filled.argmax())
-    if 2 * len(filled) < len(block):
-        return int(column.is_filled.argmin())
-    if role == "category":
-        words = column.as_words()
-        counts = words.count_keys()
-        return int(np.nanargmax(words.look_up({max(sorted(counts), key=counts.__getitem__): 1})))
-    middle = (len(filled) - 1) // 2
-    return int(filled[np.argpartition(block[filled, 0], middle)[middle]])
+    def _fitted_spread(self) -> distribution.Spread:
+        check_is_fitted(self, "errors_")
+        if self._spread is None:
+            raise ValueError("A range needs two or more past projects, and cv other than None.")
+        return self._spread

@@ -15,6 +15,7 @@ from sklearn.utils.parallel import delayed
 from annest._checks import check_finite, check_integer, check_option
 from annest._display import run_tasks
 from annest._frames import read_frame, read_table
+from annest._solvers.prepare.replicates import group_codes
 from annest._types import Floats, Ints, Seed
 from annest.metrics import _Metric, _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
@@ -22,7 +23,6 @@ from annest.model_selection._fitting import N_SEEDS, fit_with_groups, seeded, ta
 from annest.model_selection._significance import mean_where, paired_p_values
 from annest.model_selection._splits import (
     Split,
-    group_codes,
     is_time_ordered,
     splits_of_related_rows,
 )
@@ -112,7 +112,7 @@ def compare_models(
     for function in functions.values():
         function(actual, actual)  # A metric that cannot score y should fail before the fits.
     X, actual = indexable(X, actual)
-    labels = group_codes(groups, len(actual))
+    labels = None if groups is None else group_codes(groups, len(actual))
     contenders = {name: _contender(name, model, X, actual) for name, model in models.items()}
 
     rng = check_random_state(random_state)

@@ -7,32 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from annest._checks import check_integer, warn
+from annest._frames import read_frame
+from annest._solvers.prepare.replicates import replicate_labels
 from annest._types import Ints
 
 type Split = tuple[Ints, Ints]
-
-# Fewer distinct rows than this are the cells of a small design, which folds cannot do without.
-_FEWEST_SPECIMENS = 10
-# Rows are replicates if they repeat this many times more often than their columns would by chance.
-_BEYOND_CHANCE = 5
-
-
-def group_codes(groups: ArrayLike | None, n_rows: int) -> Ints | None:
-    """Number a user's labels of related rows from 0."""
-    if groups is None:
-        return None
-    if np.shape(groups) != (n_rows,):
-        raise ValueError(
-            f"groups must hold a label for each of the {n_rows} rows, as X['client'] would; "
-            f"got {groups if np.isscalar(groups) else np.shape(groups)!r}."
-        )
-    labels = np.asarray(groups)
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
-        1
-    ]
 
 
 def is_fold_count(cv: Any) -> bool:
@@ -89,28 +72,16 @@ def is_time_ordered(splits: Sequence[Split]) -> bool:
 
 
 def find_replicates(X: Any) -> Ints | None:
-    """Number the distinct rows of X, if some are repeated measurements of one thing.
-
-    Rows of a few discrete columns, such as ratings, also coincide, but no more often than chance
-    explains. They are independent observations, and give None.
-    """
-    cells = np.asarray(X)
-    if cells.ndim != 2:
+    """Number the specimens, if some rows of X repeat the inputs of others, exactly or nearly."""
+    if issparse(X) or len(getattr(X, "shape", None) or np.shape(X)) != 2:
         return None
-    labels, chance = np.zeros(len(cells), np.intp), 1.0
-    for column in cells.T:
-        values = column.astype(str) if column.dtype == object else column
-        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-        chance *= _match_rate(counts)
-        labels = np.unique(labels * len(counts) + codes, return_inverse=True)[1]
-        if labels.max() + 1 == len(cells):
-            return None
-    counts = np.bincount(labels)
-    is_replicated = _match_rate(counts) > _BEYOND_CHANCE * chance
-    return labels if is_replicated and len(counts) >= _FEWEST_SPECIMENS else None
-
-
-def _match_rate(counts: Ints) -> float:
-    """Return the chance that two different rows have the same value, from each value's count."""
-    total = int(counts.sum())
-    return float(counts @ (counts - 1.0)) / max(total * (total - 1), 1)
+    columns = []
+    for column in read_frame(X).columns:
+        values = np.where(column.codes < 0, column.numbers, column.codes)
+        # Replicates have names of their own, though they are measurements of one thing.
+        if len(column.words) < len(values):
+            columns.append(np.where(np.isfinite(values), values, -1))
+    if not columns:
+        return None
+    labels = replicate_labels(np.column_stack(columns))
+    return labels if labels.max() + 1 < len(labels) else None

@@ -13,11 +13,11 @@ from sklearn.utils.parallel import delayed
 
 from annest._checks import check_integer, check_option
 from annest._display import run_tasks
+from annest._solvers.prepare.replicates import group_codes
 from annest._types import Floats, Ints, Seed
 from annest.forecasting import SlidingWindowForecaster, make_rolling_scorer
 from annest.metrics import _greater_is_better, _Metric, _Metrics, _perfect_score, _resolve
 from annest.model_selection._fitting import fit_with_groups, seeded, take, take_inputs
-from annest.model_selection._splits import group_codes
 from annest.model_selection._sweep_plan import Run, plan_runs, plan_sizes, timed_rows
 from annest.model_selection._sweep_result import TrainingSizeSweep
 
@@ -117,7 +117,7 @@ def training_size_sweep(
     else:
         order = None
     X, y = indexable(X, y)
-    labels = group_codes(groups, len(X) if y is None else len(y))
+    labels = None if groups is None else group_codes(groups, len(X) if y is None else len(y))
     check_integer("n_repeats", n_repeats)
     rng = check_random_state(random_state)
     runs, full_size = plan_runs(X, y, labels, order, cv, subset, n_repeats, rng)

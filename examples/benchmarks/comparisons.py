@@ -72,7 +72,7 @@ def skewed(powers):
 
 
 def report(cases, n_trials):
-    """Print the per cent of trials with a difference at the 5% level: ours (a plain paired test)."""
+    """Print the per cent of trials that find a difference: our test (a plain paired one)."""
     header("learner", *DESIGNS)
     for name, (learner, make) in cases.items():
         cells = []

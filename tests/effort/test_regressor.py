@@ -1,4 +1,5 @@
 import io
+import warnings
 
 import joblib
 import numpy as np
@@ -92,6 +93,18 @@ def test_a_good_expert_is_kept_and_a_biased_one_corrected(noise, bias, limit):
     assert errors[0] < limit * errors[1]
 
 
+def test_an_unbiased_expert_who_knows_all_is_hardly_touched():
+    errors = np.zeros(2)
+    for seed in range(30):
+        X, guess = function_points(115, seed, noise=0.7)
+        y = guess * np.random.default_rng(1000 + seed).lognormal(0, 0.5, 115)
+        model = EffortRegressor(baseline="guess", cv=None).fit(X[:15].assign(guess=guess), y[:15])
+        with warnings.catch_warnings(action="ignore"):  # Of sizes far outside so short a history.
+            corrected = model.predict(X[15:].assign(guess=guess))
+        errors += log_error(y[15:], corrected), log_error(y[15:], guess[15:])
+    assert errors[0] < 1.015 * errors[1]
+
+
 def test_other_columns_stand_in_for_a_missing_expert():
     X, y = function_points(140)
     X["guess"] = y * np.random.default_rng(1).lognormal(0, 0.1, 140)
@@ -168,7 +181,10 @@ def test_unfamiliar_cells_give_a_sensible_estimate_and_one_warning(history, cell
     with pytest.warns(UserWarning, match=message) as caught:
         estimate = model.predict(X[:1].assign(**cells))
     assert len(caught) == 1
-    assert 1 / 10 < estimate[0] / y[0] < 10
+    usual = model.predict(
+        X[:1].assign(kloc=X["kloc"].median() if "kloc" in cells else X["kloc"][0])
+    )
+    assert 1 / 2 < estimate[0] / usual[0] < 2
 
 
 def test_an_undefined_rating_is_the_nearest_defined(history):

@@ -59,6 +59,8 @@ def names_a_total(text: object) -> bool:
 def nearest_rank(text: str, ranks: Mapping[str, int]) -> int | None:
     """Return the rank of the word on a scale that a text is, or seems to be a slip for."""
     key = fold(split_rank(text)[1])
+    if key in ranks:
+        return ranks[key]
     alike = [word for word in ranks if abs(len(word) - len(key)) <= 1]
     # 0.65 lets through a swap of two letters in four, or one wrong letter in three.
     close = get_close_matches(key, alike, n=1, cutoff=0.65)

@@ -8,7 +8,7 @@ import numpy as np
 from annest._frames import Column, find_kind, fold, phrase
 from annest._types import Floats
 from annest.effort import _constants as cocomo
-from annest.effort._vocabulary import (
+from annest.effort._table.vocabulary import (
     MODE_CODES,
     SCALES,
     TICKS,
@@ -17,7 +17,7 @@ from annest.effort._vocabulary import (
     nearest_rank,
 )
 
-#: Roles of the columns that say nothing of a new project's effort.
+#: Roles of the columns that say nothing of a new project's effort, but for the start date.
 UNUSED = ("identifier", "text", "date", "constant", "empty")
 #: Names of COCOMO drivers that could as well be those of ordinary columns.
 EVERYDAY_NAMES = frozenset({"data", "flex", "site", "team", "time", "tool", "turn"})

@@ -1,14 +1,17 @@
-"""Learn what is usual in one column of projects, and encode such a column by that plan."""
+"""Learn what is usual in each column of projects, and encode a table by those plans."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from annest._checks import warn
-from annest._frames import Column, fold
+from annest._checks import check_memory, warn
+from annest._frames import Column, Frame, fold
 from annest._types import Bools, Floats
-from annest.effort._roles import UNUSED, read_ranks, scale_ranks
-from annest.effort._vocabulary import SCALES, names_a_size, nearest_rank
+from annest.effort._table.dates import as_years, start_dates
+from annest.effort._table.roles import UNUSED, read_ranks, scale_ranks
+from annest.effort._table.vocabulary import SCALES, names_a_size, nearest_rank
 
 _MAX_CATEGORIES = 50
 # Where this share of a column of categories is empty, that says something: a box is not ticked, or
@@ -16,7 +19,50 @@ _MAX_CATEGORIES = 50
 _OFTEN, _BLANK = 0.1, "(empty)"
 
 # What was learned of one column. It is a plain dict so that saved models hold no private class.
-Plan = dict[str, Any]
+type Plan = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Turns a table into numbers, by the plans of the columns that give any."""
+
+    plans: dict[Any, Plan]
+
+    @cached_property
+    def sources(self) -> list[Any]:
+        """The label of the column behind each output."""
+        return [label for label, plan in self.plans.items() for _ in plan["usual"]]
+
+    def without_logarithms(self) -> Self:
+        """Return an encoding that leaves all numbers as they are."""
+        plans = {label: plan.copy() for label, plan in self.plans.items()}
+        for plan in plans.values():
+            plan.pop("shift", None)
+        return type(self)(plans)
+
+    def check_length(self, n_rows: int) -> None:
+        """Refuse a table whose encoding would not fit in memory."""
+        width = len(self.sources)
+        check_memory(8 * n_rows * width, f"{n_rows:,} x {width:,} numbers", "Split X.")
+
+    def with_start_dates(self, table: Frame, *, is_history: bool = False) -> Frame:
+        """Return a table whose start dates, if they are used, are complete and plainly written."""
+        for label, plan in self.plans.items():
+            if plan["role"] == "date":
+                others = [column for column in table.columns if column is not table.find(label)]
+                dates = start_dates(table, label, plan, is_history=is_history)
+                table = replace(table, columns=[*others, dates])
+        return table
+
+    def encode(self, table: Frame) -> Floats:
+        """Return the outputs, as rows x `sources`, for a table `with_start_dates`."""
+        self.check_length(len(table.rows))
+        encoded, start = np.empty((len(table.rows), len(self.sources)), order="F"), 0
+        for label, plan in self.plans.items():
+            stop = start + len(plan["usual"])
+            encoded[:, start:stop] = _encode(table.needed(label), plan)
+            start = stop
+        return encoded
 
 
 def warn_of_gaps(column: Column, stand_in: str) -> None:
@@ -28,7 +74,7 @@ def warn_of_gaps(column: Column, stand_in: str) -> None:
 
 def warn_of_other_unit(column: Column, low: float, usual: float, high: float) -> None:
     """Warn of values that would fit the history better in another unit."""
-    midway = np.sqrt(1000)
+    midway = np.sqrt(1000)  # In logs, halfway to a value that is 1,000 times off.
     sizes = column.numbers
     is_off = (sizes > max(midway * usual, 4 * high)) | (sizes < min(usual / midway, low / 4))
     is_off &= sizes != 0
@@ -68,8 +114,10 @@ def learn(column: Column, role: str) -> Plan:
     return plan | {"low": low, "high": high, "usual": usual, "is_constant": low == high}
 
 
-def encode(column: Column, plan: Plan) -> Floats:
+def _encode(column: Column, plan: Plan) -> Floats:
     """Return a column of numbers for each entry of the plan's ``"usual"``."""
+    if plan["role"] == "date":
+        return as_years(column)[:, None]
     return (_one_hot if plan["role"] == "category" else _quantity)(_with_none(column, plan), plan)
 
 
@@ -77,6 +125,8 @@ def is_outside(column: Column, plan: Plan) -> Bools:
     """Mark the cells beyond the history's range, or of a new category."""
     if plan["role"] == "category":
         values = _category_codes(column, plan)
+    elif plan["role"] == "date":
+        values = as_years(column)
     elif "ranks" in plan:
         values = column.as_words().look_up(plan["ranks"])
     else:

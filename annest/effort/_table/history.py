@@ -7,7 +7,7 @@ from sklearn.utils import column_or_1d
 
 from annest._frames import Column, Frame, read_table, read_targets, refuse_misread_thousands
 from annest._types import Bools, Floats
-from annest.effort._vocabulary import names_a_total
+from annest.effort._table.vocabulary import names_a_total
 
 
 def read_history(X: Any, y: Any) -> tuple[Frame, Floats, Bools]:

@@ -9,8 +9,8 @@ import numpy as np
 from annest._frames import Column, Frame, fold, holds_numbers, phrase
 from annest._types import Bools, Floats, Ints
 from annest.effort import _constants as cocomo
-from annest.effort._roles import EVERYDAY_NAMES, read_ranks
-from annest.effort._vocabulary import MODE_CODES, SCALES, nearest_rank
+from annest.effort._table.roles import EVERYDAY_NAMES, read_ranks
+from annest.effort._table.vocabulary import MODE_CODES, SCALES, nearest_rank
 
 DRIVERS = {
     "basic": {},

@@ -1,0 +1,1 @@
+"""Boehm's COCOMO: its columns, its formula, and the estimator that calibrates it."""

@@ -1,0 +1,49 @@
+"""Simulate the total effort of projects whose errors are correlated.
+
+Errors are drawn through a Gaussian copula: each project gets a normal score, partly shared with
+the others and partly its own, which is then mapped to its predictive distribution.
+"""
+
+import numpy as np
+
+from annest._solvers.blocks import row_blocks
+from annest._types import Floats
+from annest.effort._model.correction import Correction
+from annest.effort._model.distribution import SCORES, Spread, ratios
+
+# What projects share is worked out exactly for this many, and for the others through these.
+_MAX_PIVOTS = 200
+# The number of totals to draw. A large portfolio gets fewer, as its total is close to normal.
+_MOST_SAMPLES, _FEWEST_SAMPLES, _DRAWS = 20_000, 2000, 10**6
+_TABLE_SIZE = 2048  # Errors are looked up at this many normal scores, which beats interpolating.
+
+
+def shared_loadings(model: Correction, X: Floats, variances: Floats, n_errors: int) -> Floats:
+    """Return how each project's normal score depends on factors that are common to all."""
+    pivots = np.random.default_rng(0).permutation(len(X))[:_MAX_PIVOTS]
+    covariance = model.covariance(X, X[pivots])
+    values, vectors = np.linalg.eigh(covariance[pivots])
+    kept = values > 1e-6 * variances.min()
+    loadings = covariance @ (vectors[:, kept] / np.sqrt(values[kept])) / np.sqrt(variances)[:, None]
+    # The distribution of errors is itself estimated, and so is off alike for every project.
+    share = 1 / (n_errors + 1)
+    return np.column_stack([np.sqrt(1 - share) * loadings, np.full(len(X), np.sqrt(share))])
+
+
+def sample_totals(spread: Spread, medians: Floats, scales: Floats, loadings: Floats) -> Floats:
+    """Return equally likely totals, the same on every run."""
+    rng = np.random.default_rng(0)
+    n_pairs = int(np.clip(_DRAWS // len(medians), _FEWEST_SAMPLES, _MOST_SAMPLES)) // 2
+    factors = rng.standard_normal((loadings.shape[1], n_pairs), np.float32)
+    own = np.sqrt((1 - np.sum(loadings**2, axis=1, keepdims=True)).clip(min=0)).astype(np.float32)
+    grid, step = np.linspace(SCORES[0], SCORES[-1], _TABLE_SIZE, retstep=True)
+    table = np.interp(grid, SCORES, spread["nodes"])
+    totals = np.zeros((2, n_pairs))
+    for rows in row_blocks(len(medians), n_pairs, 2**17):
+        scores = loadings[rows].astype(np.float32) @ factors
+        scores += own[rows] * rng.standard_normal(scores.shape, np.float32)
+        places = (scores / np.float32(step) + _TABLE_SIZE / 2).astype(np.intp)
+        # Each draw is also used with its sign changed, which halves the cost and steadies the mean.
+        for total, errors in zip(totals, (table, table[::-1]), strict=True):
+            total += medians[rows] @ ratios(spread, scales[rows], errors.take(places, mode="clip"))
+    return totals.ravel()

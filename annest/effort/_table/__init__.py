@@ -1,0 +1,1 @@
+"""Read a table of projects, as people keep it, into numbers."""
