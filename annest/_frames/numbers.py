@@ -16,16 +16,20 @@ _PLAIN = re.compile(r"-?\d+(\.\d*)?(e[+-]?\d+)?")
 _SHOWS_POINT = re.compile(r"\.(?!\d{3}(?!\d))")
 _WITH_UNIT = re.compile(
     rf"(?i)(?P<before>({_CURRENCY})\.?|[a-z]{{1,2}}(?=\$))?\s*"
-    r"(?P<number>[$€£¥₹+−-]?\d([\d.,]|[\s'’](?=\d{3}))*)"
+    r"(?P<number>[$€£¥₹+−-]?\d([.,]?\d|[\s'’](?=\d{3}))*)"
     r"(?P<after>\s*(°|[^\W\d_])[^\d\s]{0,11}( [^\d\s]+){0,2})?"
 )
-# These make a cell a quantity even when they are joined to the digits.
-_JOINED_UNIT = re.compile(r"(?i)[khdm]|hrs?|pm|fp|pts?|sp|k?s?loc|[kmgt]?(bps|b/s)|[mk]g|ms|[mck]m")
+_KNOWN_UNIT = re.compile(
+    r"[khdm]|hrs?|pm|fp|pts?|sp|k?s?loc|[kmgt]?(bps|b/s|bit/s)|[mk]?g|m?s|[mck]m|m?l|°[cf]|[km]?pa"
+    r"|((man|person|staff|function|story)[ -]?)?"
+    r"(sec(ond)?|min(ute)?|hour|day|week|month|year|point|line)s?"
+    rf"|thousand|million|mio|bn|billion|euros?|dollars?|{_CURRENCY}"
+)
 _ROUGH = re.compile(r"(?i)^([~≈<>≤≥(]=?|(about|approx|ca)\b\.?)\s*|[+)%]$")
 # Abbreviations of thousands and millions. Bare numbers that came later would be on another scale.
 _MULTIPLIERS = frozenset({"k", "m", "mio", "bn", "thousand", "million", "billion"})
 # Up to this many distinct texts such as "3GL" and "4GL" are taken for names.
-_MOST_NAMES = 4
+_MOST_NAMES, _MOST_UNITS = 4, 3
 
 
 def read_numbers(
@@ -88,10 +92,14 @@ def shared_unit(texts: Collection[str]) -> str:
 def find_quantities(texts: Collection[str]) -> set[str]:
     """Return the distinct texts that are meant as numbers, like "1,200", "~40" or "12 months"."""
     matches = {text: m for text in texts if (m := _WITH_UNIT.fullmatch(_ROUGH.sub("", text)))}
-    endings = {text: match["after"] or " " for text, match in matches.items()}
+    endings = {text: (match["after"] or "").casefold() for text, match in matches.items()}
     counts = Counter(endings.values())
+    # A column has few units. Where many words follow the numbers, these are addresses or names.
+    has_few_units = len(counts) <= _MOST_UNITS
     return {
         text
         for text, ending in endings.items()
-        if ending[0].isspace() or _JOINED_UNIT.fullmatch(ending) or counts[ending] > _MOST_NAMES
+        if not ending
+        or _KNOWN_UNIT.fullmatch(ending.strip())
+        or (has_few_units and counts[ending] > _MOST_NAMES)
     }

@@ -60,7 +60,7 @@ def read_times(column: Column, date_order: str = "", *, is_series: bool = False)
         column.is_filled & np.isnan(ticks),
         "cannot be read as a time. Write all times alike, as 2024-03-31 14:05, or convert them "
         "first with pandas.to_datetime(column, format=...). If that is a whole line of a file, "
-        "give read_csv its sep=.",
+        "or its title or header, give read_csv its sep= or skiprows=.",
     )
     return Times(ticks, _untyped(None if offsets is None else "UTC"), offsets, date_order)
 

@@ -12,7 +12,7 @@ BLANKS = frozenset(
 
 _IGNORED_IN_WORDS = re.compile(r"[\s_\-\u0300-\u036f\u200b\u2010-\u2015\ufeff]+")
 _NUMBERED = (
-    re.compile(r"\(?(?P<rank>\d{1,2})\s*[-–.:)=]\s*(?P<level>[^\W\d].*)"),
+    re.compile(r"\(?(?P<rank>\d{1,2})\s*[-–.:)=]\s*(?P<level>[<>=≤≥]*[^\W\d].*)"),
     re.compile(r"(?P<level>[^\W\d].*?)\s*\((?P<rank>\d{1,2})\)"),
 )
 

@@ -61,7 +61,8 @@ def test_saved_models_answer_as_they_did(folder, name, tool):
         if folder in ("0.1.0", "format-1") and is_learned_again(name, call):
             assert np.shape(found[call]) == np.shape(expected), call
             assert np.isfinite(found[call]).all(), call
-            if call == "forecast":
+            # With inputs, 0.1.0 put a promotion's effect on the wrong steps.
+            if call == "forecast" and name != "automatic_inputs":
                 spread = np.nanstd(found["history"], axis=0)
                 assert np.all(np.abs(np.subtract(found[call], expected)).mean(axis=0) < spread)
         else:
