@@ -20,6 +20,9 @@ def _any_regressor(model: Any) -> None:
 
 @migration(LMMLPRegressor, from_format=1)
 def _network(model: Any) -> None:
+    for member in getattr(model, "_members", ()):
+        if "beliefs" in member:
+            member["hyperparameters"] = member.pop("beliefs")
     if hasattr(model, "noise_std_"):
         model._noise_model = even_noise(model.noise_std_, model.n_features_in_)
         model._usual_doubt, model.best_iteration_ = np.zeros(model.n_outputs_), None

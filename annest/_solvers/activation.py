@@ -6,7 +6,7 @@ from annest._types import Floats
 
 
 def activate(z: Floats, activation: str) -> Floats:
-    """Apply ``"tanh"`` or ``"logistic"`` in place; logistic(z) = (1 + tanh(z / 2)) / 2 is faster."""
+    """Apply ``"tanh"`` or ``"logistic"`` in place, the latter as (1 + tanh(z / 2)) / 2."""
     if activation == "tanh":
         return np.tanh(z, out=z)
     z *= 0.5

@@ -14,9 +14,9 @@ from annest._estimator import atomic
 from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
 from annest._solvers.mlp.algebra import Network, averaged
-from annest._solvers.mlp.committee import Recipe, evidence_tol
+from annest._solvers.mlp.committee import Setup, evidence_tol
 from annest._solvers.mlp.descent import Damping
-from annest._solvers.mlp.evidence import Beliefs
+from annest._solvers.mlp.evidence import Hyperparameters
 from annest._solvers.mlp.posterior import predictive_variance
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings
@@ -26,7 +26,7 @@ from annest._solvers.prepare.weights import relative, shares
 from annest._solvers.residuals.outliers import OutOfSample
 from annest._types import Floats, Ints, Seed
 from annest.regressors._base import Given, ScaledRegressor, Training
-from annest.regressors._columns import varying_columns
+from annest.regressors._columns import tuning_weights, varying_columns
 from annest.regressors._lmmlp_import import Range, activation_named, imported_network
 from annest.regressors._lmmlp_training import Committee, Trainer, held_out
 
@@ -51,13 +51,14 @@ class LMMLPRegressor(ScaledRegressor):
         are free. ``"auto"`` learns one for each input and each layer from the evidence.
     n_networks : "auto" or int, default="auto"
         How many networks to train from different starts and average. ``"auto"`` is one if
-        ``alpha`` is a number, else up to eight, as the size of the problem allows.
+        ``alpha`` is a number, else up to eight, as many as lower the error and the size of
+        the problem allows.
     max_iter : int, default=1000
         The most accepted steps for each network.
     tol : "auto" or float, default="auto"
         Training stops when its score has not fallen by this share in ``n_iter_no_change`` steps.
         The score is the validation error if there is one (``"auto"`` is then 0), else the
-        estimated test error if ``alpha="auto"`` (0.003 to 0.02, less on more rows), else the
+        estimated test error if ``alpha="auto"`` (0.01 to 0.02, less on more rows), else the
         training loss (1e-5).
     n_iter_no_change : int or None, default=9
         See ``tol``. None never stops for want of progress.
@@ -336,10 +337,12 @@ class LMMLPRegressor(ScaledRegressor):
             data, checks = data.take(~held), data.take(held)
         self.validation_mask_ = held[means.position] & (means.position >= 0)
 
+        if is_auto(self.alpha):
+            data = data.counting_as(data.n_rows * self._effective_share(means))
         settings = self._settings(data, checks, float(means.weight.mean()))
-        recipe = Recipe(data, settings, self.activation, self.init, self._kind_of_scaling() is True)
+        setup = Setup(data, settings, self.activation, self.init, self._kind_of_scaling() is True)
         groups = None if means.group is None else means.group[~held]
-        trainer = Trainer(recipe, groups, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
+        trainer = Trainer(setup, groups, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
         if earlier:
             committee = trainer.resumed(self._resumable(earlier))
         else:
@@ -356,6 +359,16 @@ class LMMLPRegressor(ScaledRegressor):
             return expected
 
         return left_out
+
+    def _effective_share(self, rows: Rows) -> float:
+        """Return the share of the rows' evidence that uneven weights leave (Kish, 1965).
+
+        Weights that tell how precise each row is lose none.
+        """
+        varying = varying_columns(rows.X, self.x_mean_, self.x_scale_)
+        if tuning_weights(rows, varying) is rows.weight:
+            return 1.0
+        return float(1 / np.mean(relative(rows.weight) ** 2))
 
     def _predict(self, queries: Floats) -> Floats:
         Y = np.empty((len(queries), self.n_outputs_))
@@ -427,13 +440,13 @@ class LMMLPRegressor(ScaledRegressor):
 
     def _resumable(
         self, members: list[dict[str, Any]]
-    ) -> list[tuple[Network, float, Beliefs | None]]:
-        """Return each member on the present scaling, with its last damping and beliefs."""
+    ) -> list[tuple[Network, float, Hyperparameters | None]]:
+        """Return each member on the present scaling, with its last damping and hyperparameters."""
         return [
             (
                 network,
                 m.get("damping", self.mu),
-                Beliefs(**m["beliefs"]) if "beliefs" in m else None,
+                Hyperparameters(**m["hyperparameters"]) if "hyperparameters" in m else None,
             )
             for network, m in zip(self._scaled_members(members), members, strict=True)
         ]
@@ -450,7 +463,8 @@ class LMMLPRegressor(ScaledRegressor):
             for member in members
         ]
         self._members: list[dict[str, Any]] = [
-            vars(network) | {"draws": m.draws, "damping": m.damping, "beliefs": asdict(m.beliefs)}
+            vars(network)
+            | {"draws": m.draws, "damping": m.damping, "hyperparameters": asdict(m.hyper)}
             for network, m in zip(networks, members, strict=True)
         ]
         self._publish(networks, committee.shares)
@@ -458,9 +472,9 @@ class LMMLPRegressor(ScaledRegressor):
         self.loss_curve_, self.validation_loss_curve_ = best.losses, best.validation_losses
         self.n_iter_, self.stop_reason_ = len(best.losses), best.stop_reason
         self.best_iteration_: int | None = best.best_step
-        self.n_effective_weights_ = best.beliefs.n_determined
+        self.n_effective_weights_ = best.hyper.n_determined
         self.alpha_ = best.balancing_penalty if is_auto(self.alpha) else float(self.alpha)
-        noise = self.network_shares_ @ [member.beliefs.noise for member in members]
+        noise = self.network_shares_ @ [member.hyper.noise for member in members]
         self.noise_std_ = np.sqrt(noise + scatter) * self.y_scale_
         # The mean variance of the answer on the training rows, from a linear model's hat matrix.
         self._usual_doubt = noise * self.n_effective_weights_ / rows.Y.size

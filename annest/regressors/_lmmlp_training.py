@@ -10,9 +10,9 @@ from sklearn.utils.parallel import delayed
 
 from annest._display import progress, run_tasks
 from annest._solvers.mlp.algebra import Network
-from annest._solvers.mlp.committee import Recipe, affordable, check_size, climb, member_shares
-from annest._solvers.mlp.evidence import Beliefs
-from annest._solvers.mlp.left_out import committee_left_out, outputs
+from annest._solvers.mlp.committee import Setup, check_size, climb, committee_size, member_shares
+from annest._solvers.mlp.evidence import Hyperparameters
+from annest._solvers.mlp.left_out import committee_left_out
 from annest._solvers.mlp.training import Trained
 from annest._solvers.prepare.distinct import Rows
 from annest._solvers.ridge import joint_log_error
@@ -27,32 +27,32 @@ _SCORED_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Committee:
-    """Networks that were trained by a recipe, on rows that may come in groups."""
+    """Networks that were trained by a setup, on rows that may come in groups."""
 
     members: list[Trained]
-    recipe: Recipe
+    setup: Setup
     groups: Ints | None
 
     @property
     def shares(self) -> Floats:
         """Each member's share of the answer."""
-        return member_shares(self.members, by_risk=self.recipe.by_evidence)
+        return member_shares(self.members, by_risk=self.setup.by_evidence)
 
     def predict(self, X: Floats) -> Floats:
         """Return the committee's answer for scaled rows."""
-        answers = [outputs(member.network, X) for member in self.members]
+        answers = [member.network.outputs(X) for member in self.members]
         return np.asarray(np.average(answers, axis=0, weights=self.shares))
 
     def left_out(self, rows: Ints) -> Floats:
         """Return its answer for some training rows, each as if left out with its group."""
-        data, by_evidence = self.recipe.data, self.recipe.by_evidence
+        data, by_evidence = self.setup.data, self.setup.by_evidence
         return committee_left_out(
             self.members, self.shares, data, self.groups, rows, by_evidence=by_evidence
         )
 
     def left_out_error(self) -> float:
         """Return one score for its errors on rows that are left out."""
-        data = self.recipe.data
+        data = self.setup.data
         rows = spread_rows(len(data.X), _SCORED_ROWS)
         squares = data.weight[rows] @ (self.left_out(rows) - data.Y[rows]) ** 2
         return joint_log_error(squares + np.finfo(np.float64).tiny)
@@ -60,9 +60,9 @@ class Committee:
 
 @dataclass(frozen=True)
 class Trainer:
-    """Trains a committee by a recipe, through joblib and under a progress bar."""
+    """Trains a committee by a setup, through joblib and under a progress bar."""
 
-    recipe: Recipe
+    setup: Setup
     groups: Ints | None
     seed: int
     n_jobs: int | None
@@ -70,61 +70,62 @@ class Trainer:
 
     def fresh(self, hidden: tuple[int, ...] | None, count: int | None) -> Committee:
         """Train ``count`` networks with ``hidden`` layers; None leaves either to be chosen."""
-        recipe, members = self.recipe, []
-        if hidden is None or (recipe.by_evidence and (count is None or self.groups is not None)):
-            pilot = self._best(lambda recipe: [self._pilot(recipe, hidden)])
+        setup, members = self.setup, []
+        if hidden is None or (setup.by_evidence and (count is None or self.groups is not None)):
+            pilot = self._best(lambda setup: [self._pilot(setup, hidden)])
             hidden = pilot.members[0].network.layout.sizes[1:-1]
-            if recipe.by_evidence:
-                recipe, members = pilot.recipe, pilot.members
-                count = count or affordable(members[0], recipe.data)
-        check_size(recipe.layout(hidden), recipe.data)
-        seeds = range(self.seed + len(members), self.seed + (count or 1))
-        jobs = [partial(Recipe.member, hidden=hidden, seed=seed) for seed in seeds]
-        return Committee(members + self._run(recipe, jobs), recipe, self.groups)
+            if setup.by_evidence:
+                setup, members = pilot.setup, pilot.members
+        check_size(setup.layout(hidden), setup.data)
+        # The first member shows if there can be a committee, and the first few how large.
+        for _ in range(2):
+            size = count or (committee_size(members, setup.data) if setup.by_evidence else 1)
+            seeds = range(self.seed + len(members), self.seed + size)
+            jobs = [partial(Setup.member, hidden=hidden, seed=seed) for seed in seeds]
+            members = members + self._run(setup, jobs)
+        return Committee(members, setup, self.groups)
 
-    def resumed(self, members: list[tuple[Network, float, Beliefs | None]]) -> Committee:
-        """Train networks further, each from its last damping and beliefs."""
+    def resumed(self, members: list[tuple[Network, float, Hyperparameters | None]]) -> Committee:
+        """Train networks further, each from its last damping and hyperparameters."""
         jobs = [
-            partial(Recipe.continued, start=start, damping=damping, beliefs=beliefs, seed=self.seed)
-            for start, damping, beliefs in members
+            partial(Setup.continued, start=start, damping=damping, hyper=hyper, seed=self.seed)
+            for start, damping, hyper in members
         ]
-        if not self.recipe.by_evidence:
-            return Committee(self._run(self.recipe, jobs), self.recipe, self.groups)
-        return self._best(lambda recipe: self._run(recipe, jobs))
+        if not self.setup.by_evidence:
+            return Committee(self._run(self.setup, jobs), self.setup, self.groups)
+        return self._best(lambda setup: self._run(setup, jobs))
 
-    def _best(self, train: Callable[[Recipe], list[Trained]]) -> Committee:
+    def _best(self, train: Callable[[Setup], list[Trained]]) -> Committee:
         """Train under the evidence, which needs to know how many independent rows there are.
 
         Grouped rows are worth somewhere between one row each and one for each group. A few such
         counts are tried, and the one with the least error on groups left out is kept.
         """
-        recipe, data = self.recipe.with_evidence(), self.recipe.data
+        setup, data = self.setup.with_evidence(), self.setup.data
         if self.groups is None:
-            return Committee(train(recipe), recipe, None)
+            return Committee(train(setup), setup, None)
         n_groups = len(np.unique(self.groups))
         n_counts = min(1 + math.ceil(math.log(data.n_rows / n_groups, _COUNT_STEP)), _MAX_COUNTS)
         counts = np.geomspace(n_groups, data.n_rows, n_counts)
-        recipes = [replace(recipe, data=data.counting_as(count)) for count in counts]
-        committees = [Committee(train(recipe), recipe, self.groups) for recipe in recipes]
+        setups = [replace(setup, data=data.counting_as(count)) for count in counts]
+        committees = [Committee(train(setup), setup, self.groups) for setup in setups]
         return min(committees, key=Committee.left_out_error)
 
-    def _pilot(self, recipe: Recipe, hidden: tuple[int, ...] | None) -> Trained:
+    def _pilot(self, setup: Setup, hidden: tuple[int, ...] | None) -> Trained:
         """Train a first network, and find its layers if they are not given."""
         if hidden is not None:
-            check_size(recipe.layout(hidden), recipe.data)
-            return self._run(recipe, [partial(Recipe.member, hidden=hidden, seed=self.seed)])[0]
-        *_, best = progress(
-            climb(recipe, self.seed), total=None, label="Growing", show=self.verbose
-        )
-        return recipe.finished(best, self.seed)
+            check_size(setup.layout(hidden), setup.data)
+            return self._run(setup, [partial(Setup.member, hidden=hidden, seed=self.seed)])[0]
+        *_, best = progress(climb(setup, self.seed), total=None, label="Growing", show=self.verbose)
+        return setup.finished(best, self.seed)
 
-    def _run(self, recipe: Recipe, jobs: Sequence[Callable[[Recipe], Trained]]) -> list[Trained]:
+    def _run(self, setup: Setup, jobs: Sequence[Callable[[Setup], Trained]]) -> list[Trained]:
         """Run the jobs; the bar counts the steps of a single one, else the jobs."""
         if len(jobs) < 2:
             watch = partial(progress, total=None, label="Steps", show=self.verbose)
-            recipe = replace(recipe, settings=replace(recipe.settings, watch=watch))
-            return [job(recipe) for job in jobs]
-        tasks = [delayed(job)(recipe) for job in jobs]
+            setup = replace(setup, settings=replace(setup.settings, watch=watch))
+            return [job(setup) for job in jobs]
+        tasks = [delayed(job)(setup) for job in jobs]
         return run_tasks(tasks, n_jobs=self.n_jobs, label="Networks", show=self.verbose)
 
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from annest._checks import check_integer, check_memory, check_number, check_option, warn
+from annest._checks import check_integer, check_memory, check_number, check_option, is_auto, warn
 from annest._display import progress
 from annest._estimator import atomic
 from annest._solvers.blocks import Tick
@@ -61,7 +61,8 @@ class PSOSVR(ScaledRegressor):
         never stops early.
     tol : float, default=1e-3
         The share of the best score that counts as a gain.
-    cv : int, cross-validation splitter or iterable of splits, default=5
+    cv : "auto", int, cross-validation splitter or iterable of splits, default="auto"
+        ``"auto"`` is five folds, or as few as two where each would still train on ``max_samples``.
         A number gives that many random folds, each spanning the range of y, with the copies and
         replicates of a row kept together; with ``groups``, it gives ``GroupKFold``. Anything else
         splits the rows as they were given.
@@ -152,7 +153,7 @@ class PSOSVR(ScaledRegressor):
         max_iter: int = 12,
         n_iter_no_change: int | None = 4,
         tol: float = 1e-3,
-        cv: Any = 5,
+        cv: Any = "auto",
         scoring: Any = "neg_root_mean_squared_error",
         bounds: Mapping[str, Any] | None = None,
         max_samples: int = 800,
@@ -251,7 +252,7 @@ class PSOSVR(ScaledRegressor):
         rows = self._training_rows(given, groups, find_replicates=True)
         self._check_size(len(rows.X))
         # A generator of splits is read once, and must serve a second fit too.
-        cv = self.cv if isinstance(self.cv, Integral) else check_cv(self.cv)
+        cv = self.cv if is_auto(self.cv) or isinstance(self.cv, Integral) else check_cv(self.cv)
         solve = partial(self._solve, given=given, cv=cv, groups=groups, settings=settings)
         return self._solved(given, rows, solve, is_automatic=True)
 

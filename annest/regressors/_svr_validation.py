@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GroupKFold
 
-from annest._checks import check_integer
+from annest._checks import check_integer, is_auto
 from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.replicates import group_codes, group_folds
 from annest._solvers.subsample import spread_rows
@@ -41,6 +41,9 @@ def make_folds(
 ) -> list[Fold]:
     """Split the ``given`` X, Y and weights, and name each side by its distinct ``rows``."""
     X, Y, weight = given
+    if is_auto(cv):
+        # More folds only serve to train on more of the rows, which max_samples puts an end to.
+        cv = next((k for k in (2, 3, 4) if rows.n_independent * (1 - 1 / k) >= max_samples), 5)
     if isinstance(cv, Integral):
         cv = check_integer("cv", cv, at_least=2)
         if groups is None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
-from annest._solvers.mlp.network import Layout
+from annest._solvers.blocks import row_blocks
+from annest._solvers.mlp.network import Layout, forward, with_ones
 from annest._types import Bools, Floats
 
 
@@ -25,6 +26,13 @@ class Network:
     def weights(self) -> Floats:
         """All weights, in the order of `layout`."""
         return np.concatenate(self.layers, axis=None)
+
+    def outputs(self, X: Floats) -> Floats:
+        """Return the outputs, with a row for each row of X."""
+        Y = np.empty((len(X), len(self.layers[-1])))
+        for rows in row_blocks(len(X), len(self.layers[0])):
+            Y[rows] = forward(self.layers, self.activation, with_ones(X[rows]))[1].T
+        return Y
 
     def reading(self, mean: Floats, scale: Floats) -> Network:
         """Return the network that gives for x what this one gives for (x - mean) / scale."""

@@ -10,12 +10,13 @@ import numpy as np
 
 from annest._checks import check_memory
 from annest._solvers.mlp.algebra import Network
-from annest._solvers.mlp.evidence import NEGLIGIBLE, Beliefs, committee_risk
+from annest._solvers.mlp.evidence import NEGLIGIBLE, Hyperparameters, committee_risk
 from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Settings, Trained, train
 from annest._solvers.prepare.scaling import input_scaling, standard_scaling
+from annest._solvers.subsample import spread_rows
 from annest._types import Floats
 
 # Hidden layers, from almost linear upward. Small networks can all miss a pattern that only a
@@ -26,9 +27,9 @@ _ALWAYS_TRIED = 4
 _CLEAR_GAIN = 3.0
 _TYPICAL_STEPS, _PATIENCE = 60, 9
 _FEWEST, _MOST = 3, 8
-# With fewer determined weights than this per target value, the start hardly matters, and a
-# committee only guards against a member that got stuck.
-_SETTLED = 0.01
+# A further member must be expected to lower the squared error by this share.
+_WORTHWHILE = 0.001
+_COMPARED_ROWS = 1_000
 # Operations for a table of 1,000 rows and 8 inputs: about a second on one core.
 _BASE_BUDGET = 5e10
 # From twice this many rows, the evidence does most of its work on a sample.
@@ -36,7 +37,7 @@ _SAMPLE_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Setup:
     """The data and the settings that all members share."""
 
     data: Data
@@ -50,8 +51,8 @@ class Recipe:
         """Whether the penalties are learned."""
         return self.settings.penalty is None
 
-    def with_evidence(self) -> Recipe:
-        """Return the recipe with learned penalties, without which larger would always be better."""
+    def with_evidence(self) -> Setup:
+        """Return the setup with learned penalties, without which larger would always be better."""
         if self.by_evidence:
             return self
         tol = evidence_tol(self.data)
@@ -71,8 +72,8 @@ class Recipe:
         rng = np.random.default_rng(seed)
         return train(self.data, self._start(self.layout(hidden), rng), self.settings, rng)
 
-    def sampled(self) -> Recipe:
-        """Return the recipe for an even sample of the rows, or this one if there is no call."""
+    def sampled(self) -> Setup:
+        """Return the setup for an even sample of the rows, or this one if there is no call."""
         stride = len(self.data.X) // _SAMPLE_ROWS
         if stride < 2 or not self.by_evidence:
             return self
@@ -83,17 +84,17 @@ class Recipe:
         if self.sampled() is self:
             return trained
         hurried = replace(self, settings=replace(self.settings, tol=10 * self.settings.tol))
-        return hurried.continued(trained.network, trained.damping, trained.beliefs, seed)
+        return hurried.continued(trained.network, trained.damping, trained.hyper, seed)
 
     def continued(
-        self, start: Network, damping: float, beliefs: Beliefs | None, seed: int
+        self, start: Network, damping: float, hyper: Hyperparameters | None, seed: int
     ) -> Trained:
         """Train a network further."""
         check_size(start.layout, self.data)
         rule = self.settings.damping
         settings = replace(self.settings, damping=replace(rule, start=min(damping, rule.ceiling)))
         rng = np.random.default_rng(seed)
-        return train(self.data, start.using(self.activation), settings, rng, beliefs)
+        return train(self.data, start.using(self.activation), settings, rng, hyper)
 
     def _start(self, layout: Layout, rng: np.random.Generator) -> Network:
         data = self.data
@@ -108,24 +109,24 @@ class Recipe:
         return network.using(self.activation)
 
 
-def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
+def climb(setup: Setup, seed: int) -> Iterator[Trained]:
     """Train ever larger networks under the evidence, and after each yield the best so far.
 
     The climb ends when two in a row are no better, one is exact, or the next costs too much.
     """
-    recipe = recipe.sampled()
-    data = recipe.data
+    setup = setup.sampled()
+    data = setup.data
     best, to_beat, failures = None, np.inf, 0
     for rung, hidden in enumerate(_LADDER):
-        layout = recipe.layout(hidden)
+        layout = setup.layout(hidden)
         if rung and _TYPICAL_STEPS * _step_work(layout, data) > _budget(data) / 4:
             return
         check_size(layout, data)
-        trained = recipe.member(hidden, seed)
+        trained = setup.member(hidden, seed)
         failures += 1
         risk = trained.score
-        if not recipe.settings.validation:
-            risk = committee_risk(risk, trained.beliefs, data.n_rows)
+        if not setup.settings.validation:
+            risk = committee_risk(risk, trained.hyper, data.n_rows)
         if best is None or risk < to_beat:
             best, to_beat, failures = trained, risk * np.exp(-2 * _CLEAR_GAIN / data.n_values), 0
         yield best
@@ -134,15 +135,30 @@ def climb(recipe: Recipe, seed: int) -> Iterator[Trained]:
 
 
 def evidence_tol(data: Data) -> float:
-    """Return the fall in risk that is worth more steps: about eight units of log evidence."""
-    return float(np.clip(16 / data.n_values, 0.003, 0.02))
+    """Return the fall in risk that is worth more steps: eight units of log evidence, or 1%."""
+    return float(np.clip(16 / data.n_values, 0.01, 0.02))
 
 
-def affordable(first: Trained, data: Data) -> int:
-    """Return how many members like the first a committee can afford, and would gain by."""
-    share = _budget(data) / (max(len(first.losses), 1) * _step_work(first.network.layout, data))
-    is_settled = _is_exact(first) or first.beliefs.n_determined < _SETTLED * data.n_values
-    return 1 if share < 1 else _FEWEST if is_settled else int(np.clip(share, _FEWEST, _MOST))
+def committee_size(members: list[Trained], data: Data) -> int:
+    """Return how many members a committee can afford and would gain by, judged by its first ones.
+
+    If members differ by a variance v, the mean of m has v / m of it left. So a further member
+    lowers the squared error by v / (m (m + 1)).
+    """
+    first = members[0]
+    n_steps = max(len(first.losses), _TYPICAL_STEPS)
+    affordable = _budget(data) / (n_steps * _step_work(first.network.layout, data))
+    if affordable < 1:
+        return 1
+    if len(members) < _FEWEST or _is_exact(first):
+        return _FEWEST
+    X = data.X[spread_rows(len(data.X), _COMPARED_ROWS)]
+    answers = [member.network.outputs(X) for member in members]
+    variance = np.var(answers, axis=0, ddof=1).mean(axis=0) / (first.hyper.noise + NEGLIGIBLE)
+    # Members differ about twice as much on new rows as on those that they were fitted to.
+    worthwhile = np.sqrt(2 * variance.mean() / _WORTHWHILE)
+    # On a large table each member is surer, and the budget goes to their size.
+    return int(np.clip(min(worthwhile, affordable / np.sqrt(_size(data))), _FEWEST, _MOST))
 
 
 def _is_exact(trained: Trained) -> bool:
@@ -172,9 +188,13 @@ def check_size(layout: Layout, data: Data) -> None:
     )
 
 
+def _size(data: Data) -> float:
+    """Return the size of a table as a multiple of 1,000 rows of 8 inputs, from 1 to 12."""
+    return float(np.clip(data.Y.size * max(data.X.shape[1], 8) / 8000, 1, 12))
+
+
 def _budget(data: Data) -> float:
-    size = data.Y.size * max(data.X.shape[1], 8) / 8000
-    return float(_BASE_BUDGET * np.clip(size, 1, 12) ** 1.25)
+    return float(_BASE_BUDGET * _size(data) ** 1.25)
 
 
 def _step_work(layout: Layout, data: Data) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annest._solvers.mlp.problem import BLOCK_ROWS, Point
+from annest._solvers.mlp.problem import BLOCK_RESIDUALS, Point
 from annest._solvers.mlp.rows_form import RowsForm
 from annest._solvers.mlp.weights_form import WeightsForm
 from annest._types import Floats
@@ -14,7 +14,7 @@ NormalEquations = WeightsForm | RowsForm
 # Damping that reached zero could never be raised again. MATLAB has the same floor.
 _MIN_DAMPING = 1e-20
 # The first sample for the curvature. It grows after each step that gains less than a share _SLOW.
-_ROWS_PER_WEIGHT = 5
+_RESIDUALS_PER_WEIGHT = 5
 _SLOW, _GROWTH = 0.002, 1.25
 # The mean squared error at which float32's own rounding begins to show.
 _FLOAT32_FLOOR = 1e-11
@@ -35,14 +35,18 @@ class Descent:
 
     On many rows it starts with cheap steps: in float32, and with the curvature taken from a sample
     of the rows. Each shortcut is given up as soon as it holds the descent back. Every step is
-    judged on all rows.
+    judged on all rows. Unless it ``is_thorough``, slow progress is taken to mean that the minimum
+    is near enough, and the sample does not grow.
     """
 
-    def __init__(self, point: Point, penalty: Floats | None, damping: float) -> None:
+    def __init__(
+        self, point: Point, penalty: Floats | None, damping: float, *, is_thorough: bool = True
+    ) -> None:
+        self._is_thorough = is_thorough
         self.point, self.penalty, self.damping = point, penalty, damping
         layout = point.problem.layout
         self.output_weight: Floats = np.ones(layout.sizes[-1])
-        self._n_blocks = np.ceil(_ROWS_PER_WEIGHT * layout.n_weights / BLOCK_ROWS)
+        self._n_blocks = np.ceil(_RESIDUALS_PER_WEIGHT * layout.n_weights / BLOCK_RESIDUALS)
         self._turn = 0
 
     def objective(self, point: Point) -> float:
@@ -72,7 +76,11 @@ class Descent:
                 trial = Point(self.point.problem, self.point.weights + change)
                 after = self.objective(trial)
                 if after < before:
-                    if not equations.is_exact and after > (1 - _SLOW) * before:
+                    if (
+                        self._is_thorough
+                        and not equations.is_exact
+                        and after > (1 - _SLOW) * before
+                    ):
                         self._n_blocks *= _GROWTH
                     self.point, self.damping = trial, max(damping * rule.decrease, _MIN_DAMPING)
                     if after < _FLOAT32_FLOOR * trial.problem.data.Y.size:

@@ -38,7 +38,7 @@ _EQUAL_SAY = 150
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Hyperparameters:
     """The prior variance of each source's weights, and the noise variance of each output."""
 
     variance: Floats
@@ -46,8 +46,8 @@ class Beliefs:
     n_determined: float = 0.0
 
     @classmethod
-    def initial(cls, layout: Layout, n_rows: float) -> Beliefs:
-        """Return what is believed before any data."""
+    def initial(cls, layout: Layout, n_rows: float) -> Hyperparameters:
+        """Return the hyperparameters to start from."""
         noise = _FIRST_NOISE * min(1.0, _FEW_ROWS_PER_INPUT * layout.sizes[0] / n_rows)
         return cls(_expected_variance(layout), np.full(layout.sizes[-1], noise))
 
@@ -72,21 +72,17 @@ class Beliefs:
         """The weight of each output's squared error."""
         return self.typical_noise / self._bounded_noise
 
-    def impose(self, descent: Descent) -> None:
-        """Make the descent's objective the negative log posterior, up to a factor."""
-        descent.penalty, descent.output_weight = self.penalty, self.output_weight
-
 
 def revise(
-    beliefs: Beliefs, descent: Descent, equations: NormalEquations
-) -> tuple[Beliefs, float] | None:
-    """Return better beliefs, and the present network's risk; None if rounding forbids it.
+    hyper: Hyperparameters, descent: Descent, equations: NormalEquations
+) -> tuple[Hyperparameters, float] | None:
+    """Return better hyperparameters, and the present network's risk; None if rounding forbids it.
 
     The risk stands for a test error, up to a factor that is the same for all networks. It blends
     the evidence, which is steady on few rows but charges too much for weights when rows are many,
     with generalised cross-validation, which is the other way round.
     """
-    found = equations.determined(beliefs.penalty)
+    found = equations.determined(hyper.penalty)
     if found is None:
         return None
     counts, log_volume = np.maximum(found[0], 0.0), found[1]
@@ -94,10 +90,10 @@ def revise(
     n_rows, n_outputs = point.problem.data.n_rows, layout.sizes[-1]
     squares = np.bincount(layout.source, point.weights**2)
 
-    variance = _layer_variances(layout, squares, counts, beliefs.typical_noise)
+    variance = _layer_variances(layout, squares, counts, hyper.typical_noise)
     inputs, hyperprior = slice(layout.sizes[0]), 0.0
     if layout.sizes[1] > 1:  # With one unit, an input has one weight: too few to judge it by.
-        before = beliefs.variance[inputs]
+        before = hyper.variance[inputs]
         variance[inputs] = _input_variances(before, squares[inputs], counts[inputs])
         hyperprior = _log_hyperprior(before, counts[inputs])
     used = counts.sum() / n_outputs
@@ -109,16 +105,16 @@ def revise(
     spare = max(1 - _GCV_INFLATION * used / n_rows, 0.01)
     by_gcv = np.log(point.squared_error / n_rows + NEGLIGIBLE).mean() - 2 * np.log(spare)
     risk = np.exp(by_evidence + _say_of_gcv(n_rows) * (by_gcv - by_evidence))
-    return Beliefs(variance, noise, float(counts.sum())), float(risk)
+    return Hyperparameters(variance, noise, float(counts.sum())), float(risk)
 
 
-def committee_risk(risk: float, beliefs: Beliefs, n_rows: float) -> float:
+def committee_risk(risk: float, hyper: Hyperparameters, n_rows: float) -> float:
     """Return the risk of a committee of networks like one, each from another start.
 
     Averaging removes the variance that comes from the start, taken to be one of the 2.8 parts
     that GCV charges for each determined weight.
     """
-    used = beliefs.n_determined / len(beliefs.noise)
+    used = hyper.n_determined / len(hyper.noise)
     return float(risk * np.exp(-_say_of_gcv(n_rows) * used / n_rows))
 
 

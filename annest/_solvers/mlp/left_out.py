@@ -9,8 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from annest._solvers.blas import invert, product
-from annest._solvers.blocks import row_blocks
-from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.network import Jacobian, forward, with_ones
 from annest._solvers.mlp.problem import Data, Point, Problem
 from annest._solvers.mlp.rows_form import RowsForm
@@ -36,7 +34,7 @@ def committee_left_out(
     by_evidence: bool,
 ) -> Floats:
     """Return a committee's predictions for some training ``rows``, each left out with its group."""
-    fitted = [outputs(member.network, data.X[rows]) for member in members]
+    fitted = [member.network.outputs(data.X[rows]) for member in members]
     measured = np.argsort(-shares, kind="stable")[:_N_MEASURED]
     optimism = [
         _optimism(members[i], data, groups, rows, data.Y[rows] - fitted[i], by_evidence)
@@ -44,14 +42,6 @@ def committee_left_out(
     ]
     mean: Floats = np.average(fitted, axis=0, weights=shares)
     return mean - np.average(optimism, axis=0, weights=shares[measured])
-
-
-def outputs(network: Network, X: Floats) -> Floats:
-    """Return a network's outputs, with a row for each row of X."""
-    Y = np.empty((len(X), len(network.layers[-1])))
-    for rows in row_blocks(len(X), len(network.layers[0])):
-        Y[rows] = forward(network.layers, network.activation, with_ones(X[rows]))[1].T
-    return Y
 
 
 def _optimism(
@@ -64,12 +54,12 @@ def _optimism(
 ) -> Floats:
     """Return how much each row's error would grow if it were left out."""
     network, layout = trained.network, trained.network.layout
-    leverage = trained.beliefs.n_determined / data.n_values
+    leverage = trained.hyper.n_determined / data.n_values
     by_mean_leverage = residuals * leverage / max(1 - leverage, 1 / data.n_rows)
     if groups is None and leverage * (_AMPLE_ROWS if by_evidence else _AMPLE_ROWS_IF_PLAIN) <= 1:
         return by_mean_leverage
 
-    output_weight = trained.beliefs.output_weight if by_evidence else np.ones(layout.sizes[-1])
+    output_weight = trained.hyper.output_weight if by_evidence else np.ones(layout.sizes[-1])
     problem = Problem(data, layout, np.float64)
     form = RowsForm if problem.is_wide else WeightsForm
     equations = form(Point(problem, network.weights), output_weight)

@@ -9,7 +9,7 @@ import numpy as np
 from annest._solvers.blocks import row_blocks
 from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.descent import NormalEquations
-from annest._solvers.mlp.evidence import Beliefs
+from annest._solvers.mlp.evidence import Hyperparameters
 from annest._solvers.mlp.network import Jacobian, forward, with_ones
 from annest._types import Floats
 
@@ -19,16 +19,16 @@ _N_DRAWS = 8
 def posterior(
     equations: NormalEquations,
     penalty: Floats | None,
-    beliefs: Beliefs | None,
+    hyper: Hyperparameters | None,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats, Beliefs]:
-    """Return random changes of the weights, one to a row, and the penalty and beliefs behind them.
+) -> tuple[Floats, Floats, Hyperparameters]:
+    """Return random changes of the weights, one to a row, with their penalty and hyperparameters.
 
-    A network that was trained without beliefs gets a prior as wide as its own weights.
+    A network that was trained without hyperparameters gets a prior as wide as its own weights.
     """
-    if beliefs is not None:
-        draws, penalty = _draws(equations, beliefs.penalty, rng)
-        return draws * np.sqrt(beliefs.typical_noise), penalty, beliefs
+    if hyper is not None:
+        draws, penalty = _draws(equations, hyper.penalty, rng)
+        return draws * np.sqrt(hyper.typical_noise), penalty, hyper
     point, layout = equations.point, equations.layout
     n_rows, n_outputs = point.problem.data.Y.shape
     variance = np.full(layout.source_spans[-1].stop, np.mean(point.weights**2) + 1e-6)
@@ -40,7 +40,7 @@ def posterior(
     undetermined = np.einsum("dw,dw,w->", draws, draws, penalty[layout.source]) / _N_DRAWS
     n_determined = float(np.clip(layout.n_weights - undetermined, 0, n_rows * n_outputs))
     noise = point.squared_error / max(n_rows - n_determined / n_outputs, 1.0)
-    return draws * np.sqrt(assumed_noise), penalty, Beliefs(variance, noise, n_determined)
+    return draws * np.sqrt(assumed_noise), penalty, Hyperparameters(variance, noise, n_determined)
 
 
 def _draws(

@@ -11,8 +11,8 @@ from annest._solvers.mlp.network import Jacobian, Layout, forward, with_ones
 from annest._solvers.prepare.weights import relative
 from annest._types import Bools, Floats
 
-# Enough rows to hide Python's overhead, and few enough for a block's arrays to stay in cache.
-BLOCK_ROWS = 1600
+# Enough to hide Python's overhead, and few enough for a block's arrays to stay in cache.
+BLOCK_RESIDUALS, _FEWEST_ROWS = 1600, 400
 # The most numbers that a forward pass may keep for the Jacobian; past it they are computed again.
 _KEPT_SIZE = 2**22
 # Up to this many residuals and weights, training is in float64 throughout, and keeps its
@@ -72,7 +72,9 @@ class Problem:
 
         Rows are dealt out like cards, so that each block is an even sample of them all.
         """
-        n_blocks = 1 if self.is_wide else max(self.data.Y.size // BLOCK_ROWS, 1)
+        n_rows, n_outputs = self.data.Y.shape
+        block_rows = max(BLOCK_RESIDUALS // n_outputs, _FEWEST_ROWS)
+        n_blocks = 1 if self.is_wide else max(n_rows // block_rows, 1)
         cuts = [slice(first, None, n_blocks) for first in range(n_blocks)]
         return [
             (

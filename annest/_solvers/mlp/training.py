@@ -7,15 +7,17 @@ import numpy as np
 
 from annest._solvers.mlp.algebra import Network
 from annest._solvers.mlp.descent import Damping, Descent, NormalEquations
-from annest._solvers.mlp.evidence import Beliefs, revise
+from annest._solvers.mlp.evidence import Hyperparameters, revise
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.posterior import posterior
 from annest._solvers.mlp.problem import Data, Point, Problem
 from annest._types import Floats
 
-# The evidence means something only near a minimum, and revising it costs about as much as a step.
+# The evidence means something only near a minimum. Early on, frequent revisions would switch off
+# inputs before their effect has shown. Later they are what drives progress, so they come at each
+# step, if there are so many residuals that a step costs far more than a revision.
 _WARM_UP_PER_LAYER = 6
-_REVISE_EVERY = 3
+_REVISE_EVERY, _EARLY_STEPS, _MANY_RESIDUALS = 3, 24, 2_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Trained:
     """
 
     network: Network
-    beliefs: Beliefs
+    hyper: Hyperparameters
     draws: Floats
     penalty: Floats
     damping: float
@@ -59,7 +61,7 @@ class Trained:
     def balancing_penalty(self) -> float:
         """The one penalty for all weights that the evidence would leave as it is."""
         size = float(np.sum(self.network.weights**2))
-        return self.beliefs.typical_noise * (self.beliefs.n_determined + 1) / (size + 1)
+        return self.hyper.typical_noise * (self.hyper.n_determined + 1) / (size + 1)
 
 
 def train(
@@ -67,23 +69,24 @@ def train(
     start: Network,
     settings: Settings,
     rng: np.random.Generator,
-    beliefs: Beliefs | None = None,
+    hyper: Hyperparameters | None = None,
 ) -> Trained:
-    """Take Levenberg-Marquardt steps from ``start``, with ``beliefs`` from earlier training."""
+    """Take Levenberg-Marquardt steps from ``start``, with ``hyper`` from earlier training."""
     by_evidence = settings.penalty is None
     if by_evidence:
         start = start.using("tanh")  # The priors are for units that are centred on zero.
     layout = start.layout
     penalty = _on_all_but_biases(layout, settings.penalty) if settings.penalty else None
-    descent = Descent(Point(data.problem(layout), start.weights), penalty, settings.damping.start)
-    next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if beliefs is None else 1
-    beliefs = (beliefs or Beliefs.initial(layout, data.n_rows)) if by_evidence else None
-    if beliefs:
-        beliefs.impose(descent)
+    point = Point(data.problem(layout), start.weights)
+    descent = Descent(point, penalty, settings.damping.start, is_thorough=not by_evidence)
+    next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if hyper is None else 1
+    hyper = (hyper or Hyperparameters.initial(layout, data.n_rows)) if by_evidence else None
+    if hyper:
+        descent.penalty, descent.output_weight = hyper.penalty, hyper.output_weight
     held_out = settings.validation and Problem(settings.validation, layout, np.float64)
 
     equations = descent.linearise()
-    best, best_score = (equations, descent.penalty, beliefs), np.inf
+    best, best_score = (equations, descent.penalty, hyper), np.inf
     best_step = 0
     landmark, landmark_turn = np.inf, 0
     losses: list[float] = []
@@ -91,20 +94,23 @@ def train(
     stop_reason, stalled = "max_iter", False
     for turn in settings.watch(range(1, settings.max_iter + 1)):
         objective = descent.step(equations, settings.damping)
-        # At a minimum no step is left, unless revised beliefs move the minimum.
-        if objective is None and (stalled or not beliefs):
+        # At a minimum no step is left, unless revised hyperparameters move the minimum.
+        if objective is None and (stalled or not hyper):
             stop_reason = "mu_max"
             break
         stalled, score = objective is None, np.nan
         if objective is not None:
             losses.append(objective / data.n_values)
+            if hyper:  # The weights of the outputs are part of the equations, and change with them.
+                descent.output_weight = hyper.output_weight
             equations = descent.linearise()
 
-        if not beliefs:
+        if not hyper:
             score = losses[-1]
         elif stalled or turn in (next_revision, settings.max_iter):
-            beliefs, score, equations = _revised(beliefs, descent, equations)
-            next_revision = turn + _REVISE_EVERY
+            hyper, score, equations = _revised(hyper, descent, equations)
+            is_each_step = turn >= _EARLY_STEPS and data.Y.size >= _MANY_RESIDUALS
+            next_revision = turn + (1 if is_each_step else _REVISE_EVERY)
         if held_out and stalled:
             score = np.nan
         elif held_out:
@@ -113,19 +119,19 @@ def train(
             validation_losses.append(score)
 
         if score < best_score:
-            best, best_score = (equations, descent.penalty, beliefs), score
+            best, best_score = (equations, descent.penalty, hyper), score
             best_step = len(losses)
         if score < landmark * (1 - settings.tol):
             landmark, landmark_turn = score, turn
         elif score >= 0 and turn - landmark_turn >= settings.patience:
-            stop_reason = "validation" if held_out else "evidence" if beliefs else "tol"
+            stop_reason = "validation" if held_out else "evidence" if hyper else "tol"
             break
 
-    draws, penalty, beliefs = posterior(*best, rng)
+    draws, penalty, hyper = posterior(*best, rng)
     network = Network(layout.layers(best[0].point.weights), layout.activation)
     return Trained(
         network,
-        beliefs,
+        hyper,
         draws,
         penalty,
         descent.damping,
@@ -144,14 +150,13 @@ def _on_all_but_biases(layout: Layout, alpha: float) -> Floats:
 
 
 def _revised(
-    beliefs: Beliefs, descent: Descent, equations: NormalEquations
-) -> tuple[Beliefs, float, NormalEquations]:
-    """Revise the beliefs and impose them; return them, the risk, and equations to go on with."""
-    found = revise(beliefs, descent, equations)
+    hyper: Hyperparameters, descent: Descent, equations: NormalEquations
+) -> tuple[Hyperparameters, float, NormalEquations]:
+    """Revise the penalties; return the hyperparameters, the risk, and equations to go on with."""
+    found = revise(hyper, descent, equations)
     if found is None:
         if descent.refine():
-            return _revised(beliefs, descent, descent.linearise())
-        return beliefs, np.inf, equations
-    found[0].impose(descent)
-    # Several outputs now have other weights, which are part of the equations.
-    return *found, descent.linearise() if len(beliefs.noise) > 1 else equations
+            return _revised(hyper, descent, descent.linearise())
+        return hyper, np.inf, equations
+    descent.penalty = found[0].penalty
+    return *found, equations

@@ -60,7 +60,8 @@ def test_step(form, activation, sizes):
 
 @pytest.mark.parametrize("sizes", SIZES)
 def test_blocks_add_up_and_may_be_recomputed(sizes, monkeypatch):
-    monkeypatch.setattr(problem_module, "BLOCK_ROWS", 50)
+    monkeypatch.setattr(problem_module, "BLOCK_RESIDUALS", 50)
+    monkeypatch.setattr(problem_module, "_FEWEST_ROWS", 1)
     monkeypatch.setattr(problem_module, "_KEPT_SIZE", 0)
     slow = Textbook(sizes, n_rows=301)
     fast = slow.fast(WeightsForm)
@@ -70,7 +71,8 @@ def test_blocks_add_up_and_may_be_recomputed(sizes, monkeypatch):
 
 
 def test_sampled_curvature_averages_to_the_whole_over_the_turns(monkeypatch):
-    monkeypatch.setattr(problem_module, "BLOCK_ROWS", 50)
+    monkeypatch.setattr(problem_module, "BLOCK_RESIDUALS", 100)
+    monkeypatch.setattr(problem_module, "_FEWEST_ROWS", 1)
     slow = Textbook((3, 4, 2), n_rows=301)
     whole = slow.fast(WeightsForm)
     parts = [WeightsForm(whole.point, slow.output_weight, 2, turn) for turn in range(3)]
