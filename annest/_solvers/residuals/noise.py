@@ -1,9 +1,7 @@
 """Error bars for any model, from its out-of-sample errors.
 
-The typical size of an error is a log-linear function of a few *ramps*, each of which rises from 0
-to 1 across a stretch of one input or of the prediction. Ramps are added while they clearly help,
-so even noise gets none. The errors over their typical size then give an interval's two ends, as in
-conformal prediction, with Student's t standing in where they are few. Away from the training rows,
+The errors' typical size, which `ramps` finds for each row, sets an interval's width. The errors over
+that size give its two ends, as in conformal prediction, with Student's t standing in where they are few. Away from the training rows,
 a term is added that grows with the distance.
 """
 
@@ -15,17 +13,12 @@ from scipy.special import ndtr, ndtri, stdtrit
 from annest._solvers.blocks import row_blocks
 from annest._solvers.gaussian import FARTHEST, Distances
 from annest._solvers.prepare.weights import shares
+from annest._solvers.residuals.ramps import Ramps, fit_ramps, no_ramps, relative_size
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
 # This many errors place a 90% interval to within about 0.7%.
 _MAX_ROWS = 2_000
-# Ramps run between these quantiles of a column: across it all, each half, and each quarter.
-_KNOTS = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
-_STARTS, _ENDS = [0, 0, 2, 0, 1, 2, 3], [4, 2, 4, 1, 2, 3, 4]
-_ROWS_PER_RAMP, _MAX_RAMPS = 20, 8
-# Errors count as at least this share of their mean size, and at most this many typical sizes.
-_SMALLEST, _LARGEST = 0.02, 5.0
 # The normal scores at which quantiles are stored.
 _SCORES = np.linspace(0, 5, 21)
 # A quantile is the errors' own by half, and Student's by half, where this many lie beyond it.
@@ -37,18 +30,14 @@ _N_LANDMARKS = 128
 class Noise(TypedDict):
     """A fitted noise model, with k outputs.
 
-    The standard deviation is ``level * exp(ramps @ coef)``, and a ramp runs from ``start`` to
-    ``end`` of a ``column`` of ``[X, predictions]``. ``quantiles``, of shape (2, n_scores, k), are
-    the errors below and above at the normal ``scores``, in standard deviations.
+    The standard deviation is ``level`` times the `relative_size` of the ``ramps``. ``quantiles``, of
+    shape (2, n_scores, k), are the errors below and above at the normal ``scores``, over that.
 
     Distances are taken in ``(X - origin) * stretch``, which puts the training rows in the unit
     cube. Past its faces, or ``reach`` from the ``landmarks``, the error grows by ``slope``.
     """
 
-    column: Ints
-    start: Floats
-    end: Floats
-    coef: Floats
+    ramps: Ramps
     level: Floats
     scores: Floats
     quantiles: Floats
@@ -81,26 +70,23 @@ def fit_noise(
     # Kish's effective sample size, of the groups.
     n_independent = 1 / np.sum(np.bincount(labels, share) ** 2)
 
-    columns, errors = np.hstack([X, expected]), Y - expected
-    unit = share @ np.abs(errors)
-    errors /= np.where(unit > 0, unit, 1.0)
+    errors = Y - expected
     # A group's rows differ in their inputs, and so say more about the noise than one row would.
-    n_for_ramps = np.sqrt(n_independent / (share @ share))
-    column, start, end, coef = _choose_ramps(columns, np.abs(errors), share, n_for_ramps)
-    errors /= np.exp(_ramps(columns[:, column], start, end) @ coef)
+    ramps = fit_ramps(X, expected, np.abs(errors), share, np.sqrt(n_independent / (share @ share)))
+    errors /= relative_size(ramps, X, expected)
+    unit = share @ np.abs(errors)  # Squares in the units of y could overflow.
+    errors /= np.where(unit > 0, unit, 1.0)
     spread = np.sqrt(share @ errors**2)
     errors /= np.where(spread > 0, spread, 1.0)
 
     # Student's t has wider tails than the normal, by this factor at the 90% interval's end.
     freedom = max(n_independent - 1, 1.0)
     widening = stdtrit(freedom, 0.95) / ndtri(0.95)
-    optimism = 1 + min((n_tuned + np.count_nonzero(coef, axis=0).max()) / n_independent, 0.5)
+    n_tuned += np.count_nonzero(ramps["coef"], axis=0).max()
+    optimism = 1 + min(n_tuned / n_independent, 0.5)
     origin, stretch, landmarks, reach = _outline(X, labels)
     return Noise(
-        column=column,
-        start=start,
-        end=end,
-        coef=coef,
+        ramps=ramps,
         level=unit * spread * widening * optimism,
         scores=_SCORES.copy(),
         quantiles=_quantiles(errors, share, freedom) / widening,
@@ -116,10 +102,7 @@ def fit_noise(
 def even_noise(std: Floats, n_features: int) -> Noise:
     """Return normal noise that is the same everywhere, with one ``std`` for each output."""
     return Noise(
-        column=np.empty(0, dtype=np.intp),
-        start=np.empty(0),
-        end=np.empty(0),
-        coef=np.empty((0, len(std))),
+        ramps=no_ramps(len(std)),
         level=std,
         scores=_SCORES.copy(),
         quantiles=np.tile(_SCORES[:, None], (2, 1, len(std))),
@@ -133,8 +116,7 @@ def even_noise(std: Floats, n_features: int) -> Noise:
 
 def noise_std(noise: Noise, X: Floats, predictions: Floats) -> Floats:
     """Return the standard deviation of a new observation about each prediction."""
-    ramps = _ramps(np.hstack([X, predictions])[:, noise["column"]], noise["start"], noise["end"])
-    local = noise["level"] * np.exp(ramps @ noise["coef"])
+    local = noise["level"] * relative_size(noise["ramps"], X, predictions)
     std: Floats = np.hypot(local, noise["slope"] * _remoteness(noise, X)[:, None])
     return std
 
@@ -148,60 +130,6 @@ def noise_quantiles(noise: Noise, coverage: float) -> tuple[Floats, Floats]:
         for side in noise["quantiles"]
     )
     return -below, above
-
-
-def _ramps(columns: Floats, start: Floats, end: Floats) -> Floats:
-    ramps: Floats = (np.minimum(np.maximum(columns, start), end) - start) / (end - start)
-    return ramps
-
-
-def _choose_ramps(
-    columns: Floats, size: Floats, share: Floats, n_rows: float
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Return the column, start and end of the ramps that the errors' ``size`` follows, and coef."""
-    n_outputs, most = size.shape[1], min(int(n_rows / _ROWS_PER_RAMP), _MAX_RAMPS)
-    knots = np.sort(columns, axis=0)[(_KNOTS * len(columns)).astype(np.intp)]
-    kind, column = np.nonzero((knots[_ENDS] > knots[_STARTS]) & (most > 0))
-    start, end = knots[_STARTS][kind, column], knots[_ENDS][kind, column]
-    coef = np.zeros((len(column), n_outputs))
-    if len(column):
-        ramps = _ramps(columns[:, column], start, end)
-        ramps -= share @ ramps
-        # Among p useless candidates, the best has a t² of about 2 log p. The prediction is the
-        # usual suspect, so its ramps are counted apart from those of the inputs.
-        of_inputs = column < columns.shape[1] - n_outputs
-        hurdle = 2 * np.log(np.where(of_inputs, len(column), len(_STARTS))) + 1
-        for output, sizes in enumerate(size.T):
-            coef[:, output] = _fit_sizes(ramps, sizes + _SMALLEST, share, hurdle / n_rows, most)
-    used = coef.any(axis=1)
-    return column[used], start[used], end[used], coef[used]
-
-
-def _fit_sizes(ramps: Floats, size: Floats, share: Floats, hurdle: Floats, most: int) -> Floats:
-    """Regress ``size`` on centred ramps by a gamma model with a log link, adding one at a time.
-
-    A ramp enters if it explains more than its ``hurdle``, a share of the variance that is left.
-    """
-    coef, chosen = np.zeros(ramps.shape[1]), []
-    log_size, variance = np.zeros(len(size)), share @ ramps**2
-    # What is left of each ramp's variance, beside those chosen.
-    novelty = variance
-    for _ in range(most):
-        misfit = np.minimum(size * np.exp(-log_size), _LARGEST)
-        misfit -= share @ misfit
-        gain = (share * misfit @ ramps) ** 2 / np.maximum(novelty, 0.05 * variance + 1e-12)
-        best = int(np.argmax(gain / hurdle))
-        if gain[best] <= hurdle[best] * (share @ misfit**2 + 1e-12) or best in chosen:
-            break
-        chosen.append(best)
-        design = np.column_stack([ramps[:, chosen], np.ones(len(size))])
-        solver = np.linalg.pinv(design.T * share @ design, hermitian=True) @ (design.T * share)
-        for _ in range(5):  # Fisher scoring, whose weights in this model never change.
-            weights = solver @ (log_size + np.minimum(size * np.exp(-log_size), _LARGEST) - 1)
-            log_size = design @ weights
-        coef[chosen] = weights[:-1]
-        novelty = variance - np.sum((solver @ ramps) * (design.T * share @ ramps), axis=0)
-    return coef
 
 
 def _quantiles(errors: Floats, share: Floats, freedom: float) -> Floats:

@@ -1,23 +1,23 @@
 """Keep gross errors in y from bending a fit, without losing real peaks or a skewed target's mean.
 
-A row's *error* is its target less what a model expects without having seen it. A large one is
-treated in one of three ways:
+A row's *error* is its target less what a model expects without having seen it, over the typical
+size of errors there. A large one is treated in one of three ways:
 
-- It stays, if the row's neighbours bear it out: they err the same way, as on a peak, or are as
-  noisy, or the row lies far from them all.
+- It stays, if the row's neighbours bear it out.
 - It is *gross*, and the row is left out, if the tail of the other errors could not have reached it.
 - Otherwise it is the far end of a real, heavy tail. It is pulled in, so that the model does not
-  chase it, and what it loses is spread over the other errors on its side, so that the mean stays.
+  chase it, and what it loses is shared among all rows, so that the mean stays.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import exprel, ndtr, ndtri
 
-from annest._solvers.blocks import row_blocks
-from annest._solvers.gaussian import Distances
+from annest._solvers.prepare.weights import shares
+from annest._solvers.residuals.neighbours import borne_out
+from annest._solvers.residuals.ramps import fit_ramps, relative_size
+from annest._solvers.residuals.tail import tail_limits
 from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats, Ints
 
@@ -26,19 +26,12 @@ type OutOfSample = Callable[[Ints], Floats]
 
 # With fewer rows than this, an error cannot be told from the signal.
 _FEWEST_ROWS = 10
-# A tail's shape is read at this normal score and at twice it. Beyond those lie 23% and 7% of the
-# rows on each side, so a few percent of gross errors hardly move them.
-_SCORE = 0.75
-# The chance that a table with such a tail has any row beyond the limit.
-_FALSE_ALARM = 0.003
-# A tail's skew and its heaviness are believed by half at these numbers of rows.
-_ROWS_FOR_SKEW, _ROWS_FOR_HEAVINESS = 15, 150
-# A real error is pulled in to this many times the root mean square of them all.
-_PULL = 4.5
-# Two of a row's nearest few neighbours bear it out, if they err by this share of its error.
-_N_NEIGHBOURS, _N_NEAREST, _BORNE_OUT = 9, 5, 1 / 3
-# The most distances to take in the search for neighbours.
-_MAX_PAIRS = 3e7
+# An error is large at this many times the root mean square of them all, and is pulled in to that.
+_LARGE = 4.5
+# Where the noise is low, an error must still be this many times that of the whole table.
+_LARGE_OVERALL = 2.5
+# The typical size of errors is learned with the largest cut to this quantile.
+_CUT = 0.95
 # A fit is judged on this many rows, and on all only if it has to be repeated.
 _JUDGED_ROWS = 2_000
 # It is repeated, at most this often, if cleaning would change this share of its squared error.
@@ -71,12 +64,12 @@ def fit_resistant(
     for refits_left in range(_MAX_REFITS, -1, -1):
         out_of_sample = fit(~used.gross, used.Y)
         expected = out_of_sample(sample)
-        found = clean_targets(X[sample], Y[sample], expected, weight[sample])
         fitted = Cleaned(used.gross[sample], used.Y[sample])
+        found = clean_targets(X[sample], Y[sample], expected, weight[sample], fitted.gross)
         if not (refits_left and _differ(fitted, found, expected, weight[sample])):
             break
         if len(sample) < len(X):
-            found = clean_targets(X, Y, out_of_sample(np.arange(len(X))), weight)
+            found = clean_targets(X, Y, out_of_sample(np.arange(len(X))), weight, used.gross)
         used = found
     gross = used.gross.copy()
     gross[sample] = found.gross if len(sample) == len(X) else gross[sample] | found.gross
@@ -91,136 +84,69 @@ def _differ(old: Cleaned, new: Cleaned, expected: Floats, weight: Floats) -> boo
     return bool(np.any(change > _WORTH_REFITTING * (weight @ (new_errors / unit) ** 2)))
 
 
-def clean_targets(X: Floats, Y: Floats, expected: Floats | None, weight: Floats) -> Cleaned:
-    """Judge each target by its out-of-sample prediction or, with None, by the others alone."""
+def clean_targets(
+    X: Floats, Y: Floats, expected: Floats | None, weight: Floats, earlier: Bools | None = None
+) -> Cleaned:
+    """Judge each target by its out-of-sample prediction or, with None, by the others alone.
+
+    A row that was found gross ``earlier`` stays so for as long as its error is large.
+    """
     gross, cleaned = np.zeros(len(Y), dtype=bool), Y.copy()
-    if len(Y) < _FEWEST_ROWS:
-        return Cleaned(gross, cleaned)
+    earlier = gross.copy() if earlier is None else earlier
     for output, y in enumerate(Y.T):
         guess = None if expected is None else expected[:, output]
-        wrong, cleaned[:, output] = _clean_output(X, y, guess, weight)
+        wrong, cleaned[:, output] = _clean_output(X, y, guess, weight, earlier)
         gross |= wrong
     # Many outputs, each with a few errors of its own, must not use up the rows.
     return Cleaned(gross & (gross.mean() < 0.5), cleaned)
 
 
 def _clean_output(
-    X: Floats, y: Floats, expected: Floats | None, weight: Floats
+    X: Floats, y: Floats, expected: Floats | None, weight: Floats, earlier: Bools
 ) -> tuple[Bools, Floats]:
-    errors = y if expected is None else y - expected
-    errors = errors - np.median(errors)
+    gross, raw = np.zeros(len(y), dtype=bool), y if expected is None else y - expected
+    raw = raw - np.median(raw)
     # Where most targets are one value, as with claims or rainfall, the rest make the tail.
-    is_other = y != np.median(y)
-    telling = errors if is_other.mean() >= 0.5 else errors[is_other]
-    if len(telling) < _FEWEST_ROWS:
-        return np.zeros(len(y), dtype=bool), y
-    size, (below, above) = np.abs(errors), _tail_limits(telling)
-    limit = np.where(errors > 0, above, below)
-    # Before any fit the errors hold the signal too, and must not be pulled in.
-    pull = np.inf if expected is None else _pull_limit(np.abs(telling), max(below, above))
-
-    suspects = np.flatnonzero(size > np.minimum(limit, pull))
-    gross = np.zeros(len(y), dtype=bool)
-    if not len(suspects):
+    telling = y != np.median(y)
+    telling |= telling.mean() >= 0.5
+    if telling.sum() < _FEWEST_ROWS:
         return gross, y
-    noisiness, explained = _ask_neighbours(X, y, expected, errors, suspects)
-    suspects, noisiness = (part[size[suspects] > explained] for part in (suspects, noisiness))
-    gross[suspects] = size[suspects] > noisiness * limit[suspects]
+    overall = _robust_rms(raw[telling])
+    if not np.abs(raw).max() > _LARGE * overall > 0:
+        return gross, y
 
-    excess = np.zeros(len(y))
-    excess[suspects] = np.sign(errors[suspects]) * np.maximum(size[suspects] - noisiness * pull, 0)
-    excess[gross] = 0.0
-    lost = weight @ excess
-    # The errors on the side that lost most all grow by one factor, which gives the loss back.
-    same_side = np.where(~gross & (errors * np.sign(lost) > 0), errors - excess, 0.0)
-    return gross, y - excess + (same_side * (lost / (weight @ same_side)) if lost else 0.0)
+    scale = np.ones(len(y)) if expected is None else _local_scale(X, expected, raw, telling)
+    errors = raw / scale
+    large = np.maximum(_LARGE * _robust_rms(errors[telling]) * scale, _LARGE_OVERALL * overall)
+    below, above = tail_limits(errors[telling])
+    is_beyond = (errors < -below) | (errors > above) | earlier
+    # Before any fit the errors hold the signal too, and must not be pulled in.
+    suspects = np.flatnonzero((np.abs(raw) > large) & (is_beyond | (expected is not None)))
+    if len(suspects):
+        suspects = suspects[~borne_out(X, y, raw, suspects)]
+    gross[suspects] = is_beyond[suspects]
 
-
-def _tail_limits(errors: Floats) -> tuple[float, float]:
-    """Return how far below and above zero errors like these may lie.
-
-    Each side is taken to be Tukey's g distribution, in which the normal score z becomes
-    (exp(g z) - 1) / g: normal at g = 0, and log-normal above. A side's g is the skew towards it,
-    plus the heaviness that both sides share.
-    """
-    n_rows = len(errors)
-    quantiles = np.quantile(errors, ndtr(_SCORE * np.array([-2, -1, 0, 1, 2])))
-    centre = quantiles[2]
-    inner, outer = np.abs(quantiles[[[1, 3], [0, 4]]] - centre)
-    if not outer.any():
-        return np.inf, np.inf
-    # Targets that come in steps, such as grades, can leave a side with no spread at all.
-    outer = np.maximum(outer, outer.max() / 100)
-    inner = np.maximum(inner, outer / 10)
-    skew = np.log(outer / outer[::-1]) / (2 * _SCORE)
-    heaviness = np.log(max(np.sqrt(np.prod(outer / inner)) - 1, 1)) / _SCORE
-    g = np.maximum(skew, 0) * n_rows / (n_rows + _ROWS_FOR_SKEW)
-    g += heaviness * n_rows / (n_rows + _ROWS_FOR_HEAVINESS)
-    z = -ndtri(_FALSE_ALARM / 2 / n_rows)
-    # The short side of a skewed distribution gets no less than a normal tail of the mean spread.
-    reach = np.maximum(outer, outer.mean()) * z * exprel(g * z)
-    reach /= 2 * _SCORE * exprel(g * 2 * _SCORE)
-    return float(reach[0] - centre), float(reach[1] + centre)
+    pulled, excess = suspects[~gross[suspects]], np.zeros(len(y))
+    excess[pulled] = raw[pulled] - np.sign(raw[pulled]) * large[pulled]
+    return gross, y - excess + scale * (weight @ excess / (weight[~gross] @ scale[~gross]))
 
 
-def _pull_limit(size: Floats, gross_limit: float) -> float:
-    """Return `_PULL` times the root mean square of the errors, once they are pulled in to that."""
-    size = size[size <= gross_limit]
-    limit = float(size.max(initial=0)) or np.inf
-    for _ in range(4):  # A few rounds come close enough to the fixed point.
-        if np.isfinite(limit):
-            limit *= _PULL * np.sqrt(np.mean(np.minimum(size / limit, 1) ** 2))
-    return limit
+def _robust_rms(errors: Floats) -> float:
+    """Return the root mean square of the errors, with the large ones pulled in (Huber, 1964)."""
+    size = np.abs(errors)
+    rms = float(np.median(size)) or float(size.mean())
+    for _ in range(10 if rms else 0):  # It climbs to its fixed point, or near enough.
+        growth = float(np.sqrt(np.mean(np.minimum(size / rms, _LARGE) ** 2)))
+        rms *= growth
+        if abs(growth - 1) < 0.01:
+            break
+    return rms
 
 
-def _ask_neighbours(
-    X: Floats, y: Floats, expected: Floats | None, errors: Floats, suspects: Ints
-) -> tuple[Floats, Floats]:
-    """Return how many times noisier than usual it is about each suspect, and the error explained.
-
-    An error is explained by neighbours that err likewise, by the steepness of y among them, or by
-    the distance to them.
-    """
-    pool = spread_rows(len(X), max(int(_MAX_PAIRS / len(suspects)), _JUDGED_ROWS))
-    places = _in_robust_units(X)
-    near, distance = _nearest(places, suspects, pool)
-    likewise = np.sort(errors[near[:, :_N_NEAREST]] * np.sign(errors[suspects, None]))[:, -2]
-    apart = places[near] - places[near].mean(axis=1, keepdims=True)
-    remoteness = np.maximum(distance - 2 * np.sqrt(np.sum(apart**2, axis=2).mean(axis=1)), 0)
-    by_distance = 3 * _robust_spread(y[:, None])[0] * remoteness
-
-    if expected is not None:
-        # Noise mostly follows the prediction, which therefore counts as much as all the inputs.
-        level = np.sqrt(X.shape[1]) * _in_robust_units(expected[:, None])
-        near = _nearest(np.hstack([places, level]), suspects, pool)[0]
-    steepness = np.median(np.abs(y[near] - np.median(y[near], axis=1, keepdims=True)), axis=1)
-    usual = np.median(np.abs(errors)) or np.inf
-    noisiness = np.maximum(np.median(np.abs(errors[near]), axis=1) / usual, 1)
-    return noisiness, np.maximum(likewise / _BORNE_OUT, 2 * steepness + by_distance)
-
-
-def _nearest(places: Floats, rows: Ints, pool: Ints) -> tuple[Ints, Floats]:
-    """Return each row's neighbours in ``pool``, nearest first, and the distance to the nearest."""
-    count, to_pool = min(_N_NEIGHBOURS, len(pool) - 1), Distances(places[pool])
-    near, least = np.empty((len(rows), count), dtype=np.intp), np.empty(len(rows))
-    for block in row_blocks(len(rows), len(pool), 2**18):
-        squares = to_pool(places[rows[block]])
-        squares[rows[block, None] == pool] = np.inf
-        found = np.argpartition(squares, count - 1, axis=1)[:, :count]
-        squares = np.take_along_axis(squares, found, axis=1)
-        near[block] = pool[np.take_along_axis(found, squares.argsort(axis=1), axis=1)]
-        least[block] = squares.min(axis=1)
-    return near, np.sqrt(np.maximum(least, 0))
-
-
-def _in_robust_units(X: Floats) -> Floats:
-    spread = _robust_spread(X)
-    scaled: Floats = (X - X[len(X) // 2]) / np.where(spread > 0, spread, np.inf)
-    return scaled
-
-
-def _robust_spread(X: Floats) -> Floats:
-    """Return the standard deviation that each column's deciles imply; a rare flag's range."""
-    sample = X[spread_rows(len(X), _JUDGED_ROWS)].astype(np.float64)
-    least, low, high, most = np.quantile(sample, [0, 0.1, 0.9, 1], axis=0)
-    return np.where(high > low, (high - low) / (2 * ndtri(0.9)), most - least)
+def _local_scale(X: Floats, expected: Floats, errors: Floats, telling: Bools) -> Floats:
+    """Return the typical size of the error in each row, up to a factor."""
+    rows = np.flatnonzero(telling)
+    rows = rows[spread_rows(len(rows), _JUDGED_ROWS)]
+    size = np.minimum(np.abs(errors[rows, None]), np.quantile(np.abs(errors[rows]), _CUT))
+    ramps = fit_ramps(X[rows], expected[rows, None], size, shares(np.ones(len(rows))), len(rows))
+    return relative_size(ramps, X, expected[:, None])[:, 0]
