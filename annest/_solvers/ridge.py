@@ -104,6 +104,17 @@ class Moments:
         return float(self.epsilon * self.squares[:-n_outputs].sum() + centring)
 
 
+class FarRows(NamedTuple):
+    """Rows far from the rest, which a fit can pass through at almost no cost.
+
+    Generalised cross-validation gives every row the mean leverage, and so overlooks that.
+    """
+
+    design: Floats
+    Y: Floats
+    weight: Floats
+
+
 class Ridge(NamedTuple):
     """A solution.
 
@@ -155,10 +166,11 @@ def fit_ridge(
     n_outputs: int,
     alpha: float | Floats | None,
     groups: Ints | None,
+    far: FarRows | None = None,
 ) -> Ridge:
     """Do as `solve_ridge` does, but choose the penalty on ``groups`` left out, if there are any."""
     if groups is None or alpha is not None:
-        return solve_ridge(moments_of(slice(None)), n_outputs, alpha)
+        return solve_ridge(moments_of(slice(None)), n_outputs, alpha, far=far)
     folds = [moments_of(rows) for rows in group_members(group_folds(groups, _N_FOLDS))]
     return solve_ridge(reduce(add, folds), n_outputs, folds=folds)
 
@@ -168,11 +180,12 @@ def solve_ridge(
     n_outputs: int,
     alpha: float | Floats | None = None,
     folds: Sequence[Moments] = (),
+    far: FarRows | None = None,
 ) -> Ridge:
     """Regress the last ``n_outputs`` columns on the rest.
 
     With no ``alpha``, it is chosen on ``folds`` that add up to ``moments``, or else by generalised
-    cross-validation.
+    cross-validation, in which any ``far`` rows count by their exact leave-one-out error.
     """
     design_mean, target_mean = np.split(moments.mean, [-n_outputs])
     score = np.nan
@@ -192,7 +205,7 @@ def solve_ridge(
     else:
         spectrum = _Spectrum.of(moments, n_outputs)
         if alpha is None:
-            each, score = _best_penalties(spectrum, moments, folds)
+            each, score = _best_penalties(spectrum, moments, folds, far)
             alpha = each if n_outputs > 1 else float(each[0])
         damped = spectrum.values[:, None] + np.full(n_outputs, alpha)
         coef = spectrum.directions @ (spectrum.products / damped)
@@ -225,7 +238,7 @@ class _Spectrum(NamedTuple):
 
 
 def _best_penalties(
-    spectrum: _Spectrum, moments: Moments, folds: Sequence[Moments]
+    spectrum: _Spectrum, moments: Moments, folds: Sequence[Moments], far: FarRows | None
 ) -> tuple[Floats, float]:
     """Return each output's penalty of least cross-validation error, and the score."""
     values, n_outputs = spectrum.values, spectrum.products.shape[1]
@@ -243,9 +256,25 @@ def _best_penalties(
         energy = (spectrum.products[:, varying] / np.sqrt(values)[:, None]) ** 2 / total[varying]
         residual = np.maximum(1 - energy.sum(axis=0), 0) + shrink**2 @ energy + 1e-12
         left = 1 - _FREEDOM_COST * (1 - shrink).sum(axis=1) / (moments.n_rows - 1)
-        errors = residual / np.maximum(left, 1e-100)[:, None] ** 2
+        inflation = 1 / np.maximum(left, 1e-100)[:, None] ** 2
+        errors = residual * inflation
+        if far:
+            seen, unseen = _far_errors(far, spectrum, moments, penalties)
+            errors += np.maximum(unseen - seen * inflation, 0)[:, varying] / total[varying]
     chosen[varying] = penalties[errors.argmin(axis=0)]
     return chosen, joint_log_error(errors.min(axis=0))
+
+
+def _far_errors(
+    far: FarRows, spectrum: _Spectrum, moments: Moments, penalties: Floats
+) -> tuple[Floats, Floats]:
+    """Return the squared error on some rows, fitted and left out, for each penalty and output."""
+    design, targets = np.hsplit(np.hstack([far.design, far.Y]) - moments.mean, [-far.Y.shape[1]])
+    along, inverse = design @ spectrum.directions, 1 / (spectrum.values + penalties[:, None])
+    slack = 1 - far.weight * (inverse @ along.T**2 + 1 / moments.weight)
+    fitted = [inverse * products @ along.T for products in spectrum.products.T]
+    squares = far.weight * (targets.T[:, None] - fitted) ** 2
+    return squares.sum(axis=2).T, np.sum(squares / np.maximum(slack, 1e-7) ** 2, axis=2).T
 
 
 def _fold_errors(folds: Sequence[Moments], held: int, n_outputs: int, penalties: Floats) -> Floats:

@@ -4,17 +4,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from annest._checks import check_integer, check_memory, check_number, is_auto
 from annest._estimator import atomic
 from annest._solvers.blocks import Tick
 from annest._solvers.gaussian import FARTHEST, Distances, kernel_sums
-from annest._solvers.layers.ladder import climb
 from annest._solvers.layers.radial_layer import (
     MAX_ROWS,
-    held_out_error,
+    choose_bandwidth,
     output_weights,
     select_centers,
 )
@@ -202,13 +200,8 @@ class RBFNetworkRegressor(ScaledRegressor):
         self._origin, self._stretch = rows.X.mean(axis=0), self.relevance_ * varying
         if is_auto(self.bandwidth):
             sample = tuning.take(spread_rows(len(rows.X), MAX_ROWS))
-            Z = self._stretched(sample.X)
-
-            def error(bandwidth: float) -> float:
-                tick()
-                return held_out_error(replace(sample, X=Z / bandwidth), count, goals, alpha)
-
-            self.bandwidth_ = climb(error, length, 0.6, 6, margin=2 / np.sqrt(sample.n_independent))
+            sample = replace(sample, X=self._stretched(sample.X))
+            self.bandwidth_ = choose_bandwidth(sample, length, count, goals, alpha, tick)
         else:
             self.bandwidth_ = check_number("bandwidth", self.bandwidth, above=0)
         self._stretch /= max(self.bandwidth_, 1 / FARTHEST)

@@ -7,9 +7,9 @@ import numpy as np
 
 from annest._solvers.blocks import Tick
 from annest._solvers.layers.ladder import climb
-from annest._solvers.layers.random_layer import layer_moments, scaled_layer
+from annest._solvers.layers.random_layer import layer_design, layer_moments, scaled_layer
 from annest._solvers.prepare.distinct import Rows
-from annest._solvers.ridge import Moments, Ridge, fit_ridge
+from annest._solvers.ridge import FarRows, Moments, Ridge, fit_ridge
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
@@ -19,6 +19,8 @@ _WIDTHS = (400, 800, 1600)
 _WORTH_DOUBLING = 0.02
 # Ten rows to a unit are enough to judge a layer by.
 _ROWS_PER_UNIT = 10
+# A row is far beyond this many standard deviations; at most this many get exact treatment.
+_FAR, _MAX_FAR_ROWS = 3.0, 64
 
 
 def useful_widths(n_rows: int) -> list[int]:
@@ -64,4 +66,16 @@ def fit_output(
     def moments_of(part: Ints | slice) -> Moments:
         return layer_moments(rows.X[part], rows.Y[part], rows.weight[part], layer, activation, tick)
 
-    return fit_ridge(moments_of, rows.Y.shape[1], alpha, rows.group)
+    far = None
+    if alpha is None and len(some := _far_rows(rows.X)):
+        far = FarRows(
+            layer_design(rows.X[some], layer, activation), rows.Y[some], rows.weight[some]
+        )
+    return fit_ridge(moments_of, rows.Y.shape[1], alpha, rows.group, far)
+
+
+def _far_rows(X: Floats) -> Ints:
+    """Return the few rows that lie furthest out along any one input."""
+    reach = np.maximum(X.max(axis=1), -X.min(axis=1))
+    far = np.flatnonzero(reach > _FAR)
+    return far[np.argsort(-reach[far], kind="stable")[:_MAX_FAR_ROWS]]

@@ -1,7 +1,8 @@
 """A layer of Gaussian units: which rows to centre them on, and their output weights."""
 
 from collections.abc import Callable, Iterator
-from functools import reduce
+from dataclasses import replace
+from functools import cache, reduce
 from itertools import islice
 from operator import add
 
@@ -10,10 +11,11 @@ import numpy as np
 from annest._solvers.blocks import Tick, no_tick, row_blocks
 from annest._solvers.gaussian import Distances
 from annest._solvers.layers.forward_selection import forward_selection
+from annest._solvers.layers.ladder import climb
 from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.replicates import group_folds
 from annest._solvers.prepare.weights import relative
-from annest._solvers.ridge import Moments, Ridge, fit_ridge, joint_log_error
+from annest._solvers.ridge import Moments, Ridge, fit_ridge, joint_log_error, solve_ridge
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
 
@@ -33,6 +35,8 @@ _SPARE = 3
 _EXACT = 1e-10
 # Added to the diagonal of the centres' kernel matrix, which wide units make singular.
 _JITTER = 1e-10
+# The rows that a plane is fitted to, and the bandwidths to try if it wins, over the inputs' spread.
+_PLANE_ROWS, _VERY_WIDE = 500, (30, 300)
 
 
 def select_centers(
@@ -85,21 +89,44 @@ def _sample_and_candidates(Z: Floats, count: int, work: float) -> tuple[Ints, In
     return sample, distinct[spread_rows(len(distinct), max(affordable, 2 * count))]
 
 
-def held_out_error(
-    rows: Rows, count: int | None, goal: Floats | None, alpha: float | None
+def choose_bandwidth(
+    rows: Rows,
+    start: float,
+    count: int | None,
+    goal: Floats | None,
+    alpha: float | None,
+    tick: Tick,
 ) -> float:
-    """Return the log error, on every fourth row or group, of a network grown on the others.
+    """Return the bandwidth of least error on every fourth row or group, held out.
 
     Generalised cross-validation cannot compare bandwidths: narrow units flatter it, because each
     can be placed on one large error.
     """
-    Z, Y, weight = rows.X, rows.Y, rows.weight
-    held = group_folds(np.arange(len(Z)) if rows.group is None else rows.group, 4) == 1
-    train = rows.take(np.flatnonzero(~held))
-    centers = train.X[select_centers(train.X, train.Y, train.weight, count, goal, work=0.125)]
-    ridge, basis = output_weights(train, centers, alpha)
-    miss = Distances(centers).kernel(Z[held]) @ (basis @ ridge.coef) + ridge.intercept - Y[held]
-    return joint_log_error(relative(weight)[held] @ miss**2 / (Y.var(axis=0) + 1e-150) + 1e-150)
+    held = group_folds(np.arange(len(rows.X)) if rows.group is None else rows.group, 4) == 1
+    train, margin = rows.take(np.flatnonzero(~held)), 2 / np.sqrt(rows.n_independent)
+
+    def log_error(predictions: Floats) -> float:
+        squares = relative(rows.weight)[held] @ (predictions - rows.Y[held]) ** 2
+        return joint_log_error(squares / (rows.Y.var(axis=0) + 1e-150) + 1e-150)
+
+    @cache
+    def error(bandwidth: float) -> float:
+        tick()
+        Z = train.X / bandwidth
+        centers = Z[select_centers(Z, train.Y, train.weight, count, goal, work=0.125)]
+        ridge, basis = output_weights(replace(train, X=Z), centers, alpha)
+        units = Distances(centers).kernel(rows.X[held] / bandwidth)
+        return log_error(units @ (basis @ ridge.coef) + ridge.intercept)
+
+    best = climb(error, start, 0.6, 6, margin)
+    # Very wide units act as a plane, which can read the faint directions of inputs that move
+    # together, such as a spectrum's. No gradual widening leads there, so a plane shows if it pays.
+    few = train.take(spread_rows(len(train.X), _PLANE_ROWS))
+    plane = solve_ridge(Moments.of(np.hstack([few.X, few.Y]), few.weight), few.Y.shape[1])
+    if log_error(rows.X[held] @ plane.coef + plane.intercept) < error(best) - margin:
+        spread = float(np.sqrt(rows.X.var(axis=0).sum()))
+        return min([best, *(times * spread for times in _VERY_WIDE)], key=error)
+    return best
 
 
 def output_weights(

@@ -1,8 +1,8 @@
 """Error bars for any model, from its out-of-sample errors.
 
-The errors' typical size, which `ramps` finds for each row, sets an interval's width. The errors over
-that size give its two ends, as in conformal prediction, with Student's t standing in where they are few. Away from the training rows,
-a term is added that grows with the distance.
+The errors' typical size, which `ramps` finds for each row, sets an interval's width. The errors
+over that size give its two ends, as in conformal prediction, with Student's t standing in where
+they are few. Away from the training rows, a term is added that grows with the distance.
 """
 
 from typing import TypedDict
@@ -30,8 +30,8 @@ _N_LANDMARKS = 128
 class Noise(TypedDict):
     """A fitted noise model, with k outputs.
 
-    The standard deviation is ``level`` times the `relative_size` of the ``ramps``. ``quantiles``, of
-    shape (2, n_scores, k), are the errors below and above at the normal ``scores``, over that.
+    The standard deviation is ``level`` times the `relative_size` of the ``ramps``. ``quantiles``,
+    of shape (2, n_scores, k), are the errors below and above at the normal ``scores``, over that.
 
     Distances are taken in ``(X - origin) * stretch``, which puts the training rows in the unit
     cube. Past its faces, or ``reach`` from the ``landmarks``, the error grows by ``slope``.

@@ -105,7 +105,8 @@ def _clean_output(
     X: Floats, y: Floats, expected: Floats | None, weight: Floats, earlier: Bools
 ) -> tuple[Bools, Floats]:
     gross, raw = np.zeros(len(y), dtype=bool), y if expected is None else y - expected
-    raw = raw - np.median(raw)
+    raw = raw + _dither(y)
+    raw -= np.median(raw)
     # Where most targets are one value, as with claims or rainfall, the rest make the tail.
     telling = y != np.median(y)
     telling |= telling.mean() >= 0.5
@@ -129,6 +130,16 @@ def _clean_output(
     pulled, excess = suspects[~gross[suspects]], np.zeros(len(y))
     excess[pulled] = raw[pulled] - np.sign(raw[pulled]) * large[pulled]
     return gross, y - excess + scale * (weight @ excess / (weight[~gross] @ scale[~gross]))
+
+
+def _dither(y: Floats) -> Floats | float:
+    """Return offsets that spread counts or grades evenly across their steps, as a tail is."""
+    values = np.unique(y)
+    if not 1 < len(values) < len(y) / 4:
+        return 0.0
+    # Multiples of the golden ratio fill an interval evenly.
+    evenly: Floats = np.arange(len(y)) * (1 + np.sqrt(5)) / 2 % 1 - 0.5
+    return evenly * float(np.quantile(np.diff(values), 0.25, method="lower"))
 
 
 def _robust_rms(errors: Floats) -> float:

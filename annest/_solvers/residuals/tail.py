@@ -1,4 +1,4 @@
-"""How far the tail of some errors can reach, judged in two ways that a few wrong ones do not sway."""
+"""How far the tail of some errors can reach, even if a few of them are wrong."""
 
 import numpy as np
 from scipy.special import exprel, fdtrc, ndtr, ndtri
@@ -13,6 +13,8 @@ _SCORE = 0.75
 _ROWS_FOR_SKEW, _ROWS_FOR_HEAVINESS = 15, 150
 # At most this share of the rows can stand apart from the tail. They are compared with as many more.
 _TOP, _FEWEST_COMPARED = 0.05, 10
+# The p-value at which they do. It is exact for a power law, and cautious for lighter tails.
+_STANDS_APART = 0.005
 
 
 def tail_limits(errors: Floats) -> tuple[float, float]:
@@ -36,7 +38,7 @@ def _limits_from_body(ordered: Floats) -> tuple[float, float]:
     inner, outer = np.abs(quantiles[[[1, 3], [0, 4]]] - centre)
     if not outer.any():
         return np.inf, np.inf
-    # Targets that come in steps, such as grades, can leave a side with no spread at all.
+    # A floor or a ceiling can leave a side with no spread at all.
     outer = np.maximum(outer, outer.max() / 100)
     inner = np.maximum(inner, outer / 10)
     skew = np.log(outer / outer[::-1]) / (2 * _SCORE)
@@ -54,19 +56,18 @@ def _limit_from_top(falling: Floats) -> float:
     """Return the error above which the largest few stand apart from the tail below them, if any do.
 
     In a power-law tail, the heaviest that data have, the gap between the logarithms of the kth and
-    the next largest value, times k, is exponential with one mean for all k (Hill, 1975). So the mean
-    of the first few such gaps over the mean of the next has an F distribution.
+    the next largest value, times k, is exponential with one mean for all k (Hill, 1975). So the
+    mean of the first few such gaps over the mean of the next has an F distribution.
     """
     most = int(_TOP * len(falling)) + 1
     n_compared = max(most, _FEWEST_COMPARED)
     top = falling[: most + n_compared + 1]
-    # Equal values, as of grades, leave no gaps to compare with.
-    if len(top) <= most + n_compared or top[-1] <= 0 or len(np.unique(top)) < n_compared / 2:
+    if len(top) <= most + n_compared or top[-1] <= 0:
         return np.inf
     sums = np.cumsum(-np.diff(np.log(top)) * np.arange(1, len(top)))
     k = np.arange(1, most + 1)
     ratio = sums[:most] / k / np.maximum((sums[n_compared:] - sums[:most]) / n_compared, 1e-12)
-    if fdtrc(2 * k, 2 * n_compared, ratio).min() > _FALSE_ALARM / 3:
+    if fdtrc(2 * k, 2 * n_compared, ratio).min() > _STANDS_APART:
         return np.inf
     # The likelihood of one mean for the first k gaps and another for the rest tells where to cut.
     rest = len(sums) - k
