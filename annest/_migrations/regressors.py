@@ -26,6 +26,7 @@ def _network(model: Any) -> None:
     if hasattr(model, "noise_std_"):
         model._noise_model = even_noise(model.noise_std_, model.n_features_in_)
         model._usual_doubt, model.best_iteration_ = np.zeros(model.n_outputs_), None
+        model.coded_ = np.empty(0, dtype=np.intp)
 
 
 @migration(ELMRegressor, from_format=1)

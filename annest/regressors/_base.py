@@ -171,7 +171,7 @@ class ScaledRegressor(RegressorMixin, Estimator):
         self.outliers_: Bools = judged.gross[rows.position] & (rows.position >= 0)
         return Training(given, rows, out_of_sample, judged)
 
-    def _learn_noise(self, training: Training, n_tuned: float) -> None:
+    def _learn_noise(self, training: Training, n_tuned: int = 0) -> None:
         """Fit the intervals, to errors that ``n_tuned`` automatic settings have made too small."""
         rows, (gross, sample, expected) = training.rows, training.judged
         sample, expected = sample[~gross[sample]], expected[~gross[sample]]

@@ -201,7 +201,7 @@ class ELMRegressor(ScaledRegressor):
         """
         if not hasattr(self, "_sums"):
             training = self._train(X, y, sample_weight, None, is_stream=True)
-            self._learn_noise(training, 0)
+            self._learn_noise(training)
             self._remember_first(training)
             return self
         alpha, earlier = self._penalty(), Moments(**self._sums)

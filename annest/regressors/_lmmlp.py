@@ -13,7 +13,7 @@ from annest._checks import check_integer, check_number, check_option, is_auto
 from annest._estimator import atomic
 from annest._solvers.activation import activate
 from annest._solvers.blocks import row_blocks
-from annest._solvers.mlp.algebra import Network, averaged
+from annest._solvers.mlp.algebra import Network, averaged, summed
 from annest._solvers.mlp.committee import Setup, evidence_tol
 from annest._solvers.mlp.descent import Damping
 from annest._solvers.mlp.evidence import Hyperparameters
@@ -101,6 +101,9 @@ class LMMLPRegressor(ScaledRegressor):
         Its biases.
     hidden_layer_sizes_ : tuple of int
         The hidden layers of one member.
+    coded_ : ndarray of int
+        The features whose whole numbers proved to be unordered codes. Further units in ``coefs_``
+        give each of their levels an effect of its own. Only an automatic topology has any.
     n_networks_ : int
         The number of members.
     network_shares_ : ndarray of shape (n_networks,)
@@ -228,7 +231,7 @@ class LMMLPRegressor(ScaledRegressor):
         self
         """
         training = self._train(X, y, sample_weight, groups, (X_val, y_val))
-        self._learn_noise(training, self.n_features_in_ if is_auto(self.alpha) else 0)
+        self._learn_noise(training)
         return self
 
     @overload
@@ -343,10 +346,13 @@ class LMMLPRegressor(ScaledRegressor):
         setup = Setup(data, settings, self.activation, self.init, self._kind_of_scaling() is True)
         groups = None if means.group is None else means.group[~held]
         trainer = Trainer(setup, groups, int(rng.randint(2**31 - 1)), self.n_jobs, self.verbose)
+        hidden, count = self._given_sizes()
         if earlier:
             committee = trainer.resumed(self._resumable(earlier))
         else:
-            committee = trainer.fresh(*self._given_sizes())
+            committee = trainer.fresh(hidden, count)
+        if hidden is None and setup.by_evidence and checks is None:
+            committee = trainer.with_codes(committee, self.x_mean_, self.x_scale_, count)
         # Replicates scatter about their means, and that is noise too.
         scatter = shares(rows.weight) @ (rows.Y - means.Y[specimen]) ** 2
         self._store(committee, means, scatter)
@@ -467,7 +473,14 @@ class LMMLPRegressor(ScaledRegressor):
             | {"draws": m.draws, "damping": m.damping, "hyperparameters": asdict(m.hyper)}
             for network, m in zip(networks, members, strict=True)
         ]
-        self._publish(networks, committee.shares)
+        self.coded_ = np.array([code.column for code in committee.codes], dtype=np.intp)
+        steps = [
+            code.as_network(self.n_features_in_, len(networks[0].layers) - 1).answering(
+                0 * self.y_mean_, self.y_scale_
+            )
+            for code in committee.codes
+        ]
+        self._publish(networks, committee.shares, steps)
         best = min(members, key=lambda member: member.score)
         self.loss_curve_, self.validation_loss_curve_ = best.losses, best.validation_losses
         self.n_iter_, self.stop_reason_ = len(best.losses), best.stop_reason
@@ -479,8 +492,10 @@ class LMMLPRegressor(ScaledRegressor):
         # The mean variance of the answer on the training rows, from a linear model's hat matrix.
         self._usual_doubt = noise * self.n_effective_weights_ / rows.Y.size
 
-    def _publish(self, networks: list[Network], network_shares: Floats) -> None:
-        merged = averaged(networks, network_shares).using(self.activation)
+    def _publish(
+        self, networks: list[Network], network_shares: Floats, steps: Sequence[Network] = ()
+    ) -> None:
+        merged = summed([averaged(networks, network_shares), *steps]).using(self.activation)
         self._activation = self.activation  # A later set_params must not change the predictions.
         self.coefs_ = [layer[:, :-1].T.copy() for layer in merged.layers]
         self.intercepts_ = [layer[:, -1].copy() for layer in merged.layers]

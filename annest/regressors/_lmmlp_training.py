@@ -10,28 +10,43 @@ from sklearn.utils.parallel import delayed
 
 from annest._display import progress, run_tasks
 from annest._solvers.mlp.algebra import Network
+from annest._solvers.mlp.codes import (
+    Code,
+    is_unordered,
+    missed_code,
+    refitted,
+    total_effect,
+    whole_columns,
+)
 from annest._solvers.mlp.committee import Setup, check_size, climb, committee_size, member_shares
 from annest._solvers.mlp.evidence import Hyperparameters
 from annest._solvers.mlp.left_out import committee_left_out
 from annest._solvers.mlp.training import Trained
 from annest._solvers.prepare.distinct import Rows
+from annest._solvers.prepare.replicates import group_folds
+from annest._solvers.prepare.weights import shares
 from annest._solvers.ridge import joint_log_error
-from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats, Ints
 
 _MIN_ROWS = 2
 # The counts of independent rows that are tried lie about this many times apart, and are so many.
 _COUNT_STEP, _MAX_COUNTS = 3, 4
-_SCORED_ROWS = 2_000
+_N_FOLDS = 4
+# A level's only row has all the leverage, and almost no residual to tell its error by.
+_LEAST_SLACK = 0.05
 
 
 @dataclass(frozen=True)
 class Committee:
-    """Networks that were trained by a setup, on rows that may come in groups."""
+    """Networks that were trained by a setup, on rows that may come in groups.
+
+    The effects of any ``codes`` were taken off the setup's targets.
+    """
 
     members: list[Trained]
     setup: Setup
     groups: Ints | None
+    codes: Sequence[Code] = ()
 
     @property
     def shares(self) -> Floats:
@@ -39,23 +54,20 @@ class Committee:
         return member_shares(self.members, by_risk=self.setup.by_evidence)
 
     def predict(self, X: Floats) -> Floats:
-        """Return the committee's answer for scaled rows."""
+        """Return the networks' answer for scaled rows."""
         answers = [member.network.outputs(X) for member in self.members]
         return np.asarray(np.average(answers, axis=0, weights=self.shares))
 
     def left_out(self, rows: Ints) -> Floats:
         """Return its answer for some training rows, each as if left out with its group."""
         data, by_evidence = self.setup.data, self.setup.by_evidence
-        return committee_left_out(
+        expected = committee_left_out(
             self.members, self.shares, data, self.groups, rows, by_evidence=by_evidence
         )
-
-    def left_out_error(self) -> float:
-        """Return one score for its errors on rows that are left out."""
-        data = self.setup.data
-        rows = spread_rows(len(data.X), _SCORED_ROWS)
-        squares = data.weight[rows] @ (self.left_out(rows) - data.Y[rows]) ** 2
-        return joint_log_error(squares + np.finfo(np.float64).tiny)
+        for code in self.codes:
+            errors = (data.Y[rows] - expected) / np.maximum(1 - code.leverage[rows], _LEAST_SLACK)
+            expected = data.Y[rows] - errors
+        return expected + sum(code.effect[code.level[rows]] for code in self.codes)
 
 
 @dataclass(frozen=True)
@@ -95,6 +107,32 @@ class Trainer:
             return Committee(self._run(self.setup, jobs), self.setup, self.groups)
         return self._best(lambda setup: self._run(setup, jobs))
 
+    def with_codes(
+        self, first: Committee, mean: Floats, scale: Floats, count: int | None
+    ) -> Committee:
+        """Train again if ``first`` missed the effects of a column of codes, in X * scale + mean."""
+        data = self.setup.data
+        if not len(columns := whole_columns(data.X, mean, scale)):
+            return first
+        residuals, codes = data.Y - first.predict(data.X), []
+        for column in columns.tolist():
+            numbers = data.X[:, column] * scale[column] + mean[column]
+            if code := missed_code(column, numbers, residuals, data.weight, self.groups):
+                # With the column held still, all of its effects are left in the residuals.
+                held = np.where(
+                    np.arange(len(mean)) == column, np.median(data.X[:, column]), data.X
+                )
+                code = code.fitted(data.Y - first.predict(held), data.weight)
+                codes += [code] if is_unordered(code) else []
+        if not codes:
+            return first
+        # A lone network that takes up the rest sharpens the effects, before the committee does.
+        for size in (1, count):
+            rest = replace(data, Y=data.Y - total_effect(codes))
+            committee = replace(self, setup=replace(self.setup, data=rest)).fresh(None, size)
+            used, codes = codes, refitted(codes, data.Y - committee.predict(data.X), data.weight)
+        return replace(committee, codes=used)
+
     def _best(self, train: Callable[[Setup], list[Trained]]) -> Committee:
         """Train under the evidence, which needs to know how many independent rows there are.
 
@@ -102,14 +140,34 @@ class Trainer:
         counts are tried, and the one with the least error on groups left out is kept.
         """
         setup, data = self.setup.with_evidence(), self.setup.data
-        if self.groups is None:
-            return Committee(train(setup), setup, None)
-        n_groups = len(np.unique(self.groups))
-        n_counts = min(1 + math.ceil(math.log(data.n_rows / n_groups, _COUNT_STEP)), _MAX_COUNTS)
-        counts = np.geomspace(n_groups, data.n_rows, n_counts)
+        if self.groups is None or (n_groups := len(np.unique(self.groups))) < 2:
+            return Committee(train(setup), setup, self.groups)
+        fewest = min(n_groups, data.n_rows)  # Uneven weights may have lowered the count already.
+        n_counts = min(1 + math.ceil(math.log(data.n_rows / fewest, _COUNT_STEP)), _MAX_COUNTS)
+        counts = np.geomspace(fewest, data.n_rows, n_counts)
         setups = [replace(setup, data=data.counting_as(count)) for count in counts]
         committees = [Committee(train(setup), setup, self.groups) for setup in setups]
-        return min(committees, key=Committee.left_out_error)
+        folds = group_folds(self.groups, _N_FOLDS)
+        return min(committees, key=lambda committee: self._cross_validated(committee, folds))
+
+    def _cross_validated(self, committee: Committee, folds: Ints) -> float:
+        """Return the log error of networks like a committee's, each trained without one fold.
+
+        Linearised errors would be cheaper, but flatter a network that has fitted each group.
+        """
+        setup, data = committee.setup, committee.setup.data
+        hidden = committee.members[0].network.layout.sizes[1:-1]
+        helds = [folds == fold for fold in np.unique(folds)]
+        tasks = [
+            delayed(replace(setup, data=data.take(~held)).member)(hidden, self.seed)
+            for held in helds
+        ]
+        trained = run_tasks(tasks, n_jobs=self.n_jobs, label="Folds", show=self.verbose)
+        squares = sum(
+            shares(data.weight)[held] @ (own.network.outputs(data.X[held]) - data.Y[held]) ** 2
+            for own, held in zip(trained, helds, strict=True)
+        )
+        return joint_log_error(np.maximum(squares, np.finfo(np.float64).tiny))
 
     def _pilot(self, setup: Setup, hidden: tuple[int, ...] | None) -> Trained:
         """Train a first network, and find its layers if they are not given."""

@@ -209,7 +209,7 @@ class PSOSVR(ScaledRegressor):
         self : PSOSVR
             The fitted model.
         """
-        self._learn_noise(self._train(X, y, sample_weight, groups), 0)
+        self._learn_noise(self._train(X, y, sample_weight, groups))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -53,9 +53,11 @@ class LeaveOneOut:
     tick: Tick = no_tick
 
     @property
-    def n_independent(self) -> int:
-        """How many rows, or groups, the error rests on."""
-        return len(self.left_out if self.groups is None else np.unique(self.groups[self.left_out]))
+    def n_independent(self) -> float:
+        """How many rows the error is worth: with groups, between their number and the rows'."""
+        if self.groups is None:
+            return len(self.left_out)
+        return float(np.sqrt(len(self.left_out) * len(np.unique(self.groups[self.left_out]))))
 
     def error(self, log_bandwidth: Floats) -> tuple[float, Floats]:
         """Return the error, summed over outputs, and its gradient."""

@@ -74,6 +74,12 @@ def _reading(layer: Floats, mean: Floats | float, scale: Floats | float) -> Floa
     return np.column_stack([slopes, layer[:, -1] - (slopes * mean).sum(axis=1)])
 
 
+def summed(networks: list[Network]) -> Network:
+    """Return one network, with these side by side, that gives the sum of their outputs."""
+    count, ones = len(networks), np.ones(len(networks[0].layers[-1]))
+    return averaged(networks, np.full(count, 1 / count)).answering(0 * ones, count * ones)
+
+
 def averaged(networks: list[Network], shares: Floats) -> Network:
     """Return one network, with the members side by side, that gives their weighted mean."""
     if len(networks) == 1:

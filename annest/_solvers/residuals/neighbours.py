@@ -10,8 +10,8 @@ from annest._types import Bools, Floats, Ints
 
 # Two of a row's nearest few neighbours bear it out, if they err its way by this share of its error.
 _N_NEIGHBOURS, _N_NEAREST, _LIKEWISE = 9, 5, 1 / 3
-# Beyond the data, y may rise this steeply, in standard deviations of y for each one of X.
-_STEEPEST = 3.0
+# Beyond the other rows, y may change by this many of its ranges for each range of an input.
+_STEEPEST = 2.0
 # The most distances to take, and the fewest rows to search among.
 _MAX_PAIRS, _SAMPLE_ROWS = 3e7, 2_000
 # Runs of this many large errors along one input are real, if chance would give one this seldom.
@@ -20,39 +20,49 @@ _RUNS, _BY_CHANCE = (3, 6), 0.003
 
 def borne_out(X: Floats, y: Floats, errors: Floats, suspects: Ints) -> Bools:
     """Tell which of the ``suspects`` may well be right, however large their errors are."""
-    verdict = _explained(X, y, errors, suspects) >= np.abs(errors[suspects])
-    for side in (errors[suspects] > 0, errors[suspects] < 0):
-        verdict[side] |= _in_a_run(X, suspects[side])
-    return verdict
-
-
-def _explained(X: Floats, y: Floats, errors: Floats, suspects: Ints) -> Floats:
-    """Return the error explained by neighbours that err likewise, differ widely, or lie far off."""
     spread = _robust_spread(X)
-    places = (X - X[len(X) // 2]) / np.where(spread > 0, spread, np.inf)
-    near, distance = _nearest(places, suspects)
-    likewise = np.sort(errors[near[:, :_N_NEAREST]] * np.sign(errors[suspects, None]))[:, -2]
+    near = _nearest((X - X[len(X) // 2]) / np.where(spread > 0, spread, np.inf), suspects)
+    size, sign = np.abs(errors[suspects]), np.sign(errors[suspects])
+    # Where y is steep, or the row is far out, no model could have done much better.
     variation = np.median(np.abs(y[near] - np.median(y[near], axis=1, keepdims=True)), axis=1)
-    apart = places[near] - places[near].mean(axis=1, keepdims=True)
-    remoteness = np.maximum(distance - 2 * np.sqrt(np.sum(apart**2, axis=2).mean(axis=1)), 0)
-    by_distance = _STEEPEST * _robust_spread(y[:, None])[0] * remoteness
-    explained: Floats = np.maximum(likewise / _LIKEWISE, 2 * variation + by_distance)
+    is_explained = size <= 2 * variation + _by_extrapolation(X, y, suspects)
+    for side in (sign > 0, sign < 0):
+        is_explained[side] |= _in_a_run(X, suspects[side])
+
+    # Wrong rows that lie together by chance must not vouch for each other, so one that is not borne
+    # out loses its say.
+    verdict, errors = np.ones(len(suspects), dtype=bool), errors.copy()
+    while True:
+        likewise = np.sort(errors[near[:, :_N_NEAREST]] * sign[:, None])[:, -2]
+        failing = verdict & ~is_explained & (likewise < _LIKEWISE * size)
+        if not failing.any():
+            return verdict
+        verdict[failing], errors[suspects[failing]] = False, 0.0
+
+
+def _by_extrapolation(X: Floats, y: Floats, suspects: Ints) -> Floats:
+    """Return the error explained by inputs that lie outside those of the other rows."""
+    others = np.delete(X, suspects, axis=0)
+    low, high = others.min(axis=0), others.max(axis=0)
+    outside = np.abs(X[suspects] - X[suspects].clip(low, high))
+    # A category that no other row has lies one range out.
+    ranges = np.divide(outside, high - low, out=np.sign(outside), where=high > low)
+    explained: Floats = _STEEPEST * np.ptp(np.delete(y, suspects)) * ranges.max(axis=1)
     return explained
 
 
-def _nearest(places: Floats, rows: Ints) -> tuple[Ints, Floats]:
-    """Return each row's neighbours, nearest first, and the distance to the nearest."""
+def _nearest(places: Floats, rows: Ints) -> Ints:
+    """Return each row's neighbours, nearest first."""
     pool = spread_rows(len(places), max(int(_MAX_PAIRS / len(rows)), _SAMPLE_ROWS))
     count, to_pool = min(_N_NEIGHBOURS, len(pool) - 1), Distances(places[pool])
-    near, least = np.empty((len(rows), count), dtype=np.intp), np.empty(len(rows))
+    near = np.empty((len(rows), count), dtype=np.intp)
     for block in row_blocks(len(rows), len(pool), 2**18):
         squares = to_pool(places[rows[block]])
         squares[rows[block, None] == pool] = np.inf
         found = np.argpartition(squares, count - 1, axis=1)[:, :count]
         squares = np.take_along_axis(squares, found, axis=1)
         near[block] = pool[np.take_along_axis(found, squares.argsort(axis=1), axis=1)]
-        least[block] = squares.min(axis=1)
-    return near, np.sqrt(np.maximum(least, 0))
+    return near
 
 
 def _in_a_run(X: Floats, suspects: Ints) -> Bools:

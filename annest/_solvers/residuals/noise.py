@@ -23,6 +23,8 @@ _MAX_ROWS = 2_000
 _SCORES = np.linspace(0, 5, 21)
 # A quantile is the errors' own by half, and Student's by half, where this many lie beyond it.
 _FEW_BEYOND = 3
+# Many settings are held together by their prior, and fit no more noise than this many free ones.
+_MOST_TUNED = 20
 # The training rows kept to measure distances from.
 _N_LANDMARKS = 128
 
@@ -54,7 +56,7 @@ def fit_noise(
     expected: Floats,
     weight: Floats,
     labels: Ints | None = None,
-    n_tuned: float = 0.0,
+    n_tuned: int = 0,
 ) -> Noise | None:
     """Learn the noise in Y about its out-of-sample predictions; None from a single row.
 
@@ -72,7 +74,8 @@ def fit_noise(
 
     errors = Y - expected
     # A group's rows differ in their inputs, and so say more about the noise than one row would.
-    ramps = fit_ramps(X, expected, np.abs(errors), share, np.sqrt(n_independent / (share @ share)))
+    n_rows = np.sqrt(n_independent / (share @ share))
+    ramps = fit_ramps(X, expected, np.abs(errors), share, n_rows)
     errors /= relative_size(ramps, X, expected)
     unit = share @ np.abs(errors)  # Squares in the units of y could overflow.
     errors /= np.where(unit > 0, unit, 1.0)
@@ -82,8 +85,8 @@ def fit_noise(
     # Student's t has wider tails than the normal, by this factor at the 90% interval's end.
     freedom = max(n_independent - 1, 1.0)
     widening = stdtrit(freedom, 0.95) / ndtri(0.95)
-    n_tuned += np.count_nonzero(ramps["coef"], axis=0).max()
-    optimism = 1 + min(n_tuned / n_independent, 0.5)
+    n_tuned = min(n_tuned, _MOST_TUNED) + np.count_nonzero(ramps["coef"], axis=0).max()
+    optimism = 1 + min(n_tuned / n_rows, 0.5)
     origin, stretch, landmarks, reach = _outline(X, labels)
     return Noise(
         ramps=ramps,
