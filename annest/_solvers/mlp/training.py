@@ -18,6 +18,8 @@ from annest._types import Floats
 # step, if there are so many residuals that a step costs far more than a revision.
 _WARM_UP_PER_LAYER = 6
 _REVISE_EVERY, _EARLY_STEPS, _MANY_RESIDUALS = 3, 24, 2_000
+# At this mean squared error every target is met to ten digits, and more steps would chase rounding.
+_EXACT = 1e-20
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,9 @@ def train(
         if score < best_score:
             best, best_score = (equations, descent.penalty, hyper), score
             best_step = len(losses)
+        if losses and losses[-1] < _EXACT:
+            stop_reason = "tol"
+            break
         if score < landmark * (1 - settings.tol):
             landmark, landmark_turn = score, turn
         elif score >= 0 and turn - landmark_turn >= settings.patience:

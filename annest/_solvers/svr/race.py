@@ -20,6 +20,8 @@ from annest._types import Bools, Floats, Ints
 _BATCH_SIZE = 2**21
 # A first guess at the residuals, as a share of y's spread.
 _FIRST_RESIDUAL = 0.3
+# Test rows enough for one fold to rank two candidates.
+_LARGE_FOLD = 400
 
 
 class Fold(NamedTuple):
@@ -79,7 +81,7 @@ def race(
             scores[batch, index] = judge(fold, fits)
         scores[~np.isfinite(scores[:, index]), index] = np.nan
         running = running[~np.isnan(scores[running, index])]
-        running = running[~_is_behind(scores[running, : index + 1], rivals[running])]
+        running = running[~_is_behind(scores[running, : index + 1], rivals[running], fold)]
         if not len(running):
             break
     return scores
@@ -108,12 +110,13 @@ def _fit(
     return Fits(params, coef, intercept, predictions), penalty
 
 
-def _is_behind(scores: Floats, rivals: Floats) -> Bools:
+def _is_behind(scores: Floats, rivals: Floats, fold: Fold) -> Bools:
     """Tell which candidates trail by more than a standard error of their rival's mean so far.
 
-    Folds favour different parameters, so a stricter rule drops the winner too often to pay.
+    Small folds favour different parameters, so a stricter rule drops the winner too often to pay.
+    Large ones agree, and need no margin.
     """
     done, n_folds = scores.shape[1], rivals.shape[1]
-    margin = rivals.std(axis=1) * np.sqrt(1 / done - 1 / n_folds)
+    margin = rivals.std(axis=1) * np.sqrt(1 / done - 1 / n_folds) * (len(fold.test) < _LARGE_FOLD)
     behind: Bools = np.mean(scores - rivals[:, :done], axis=1) < -margin
     return behind
