@@ -111,10 +111,12 @@ def _symmetric_spread(errors: Floats) -> Spread:
     return Spread(
         sizes=np.array([0.0, 0.0, 0.0, 1.0]),
         by_size=np.zeros(3),
+        bands=np.zeros(1),
         levels=0.5 + np.concatenate([-halves[::-1], [0], halves]),
-        quantiles=np.concatenate([-widths[::-1], [0], widths]),
+        quantiles=np.concatenate([-widths[::-1], [0], widths])[None],
         freedom=n,
-        nodes=errors,
+        nodes=errors[None],
         masses=np.full(n, 1 / n),
-        limits=np.array([np.inf, 0.0]),
+        worst=errors[-1:],
+        least_limit=0.0,
     )

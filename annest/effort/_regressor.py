@@ -18,7 +18,6 @@ from annest._types import Floats
 from annest.effort._cocomo.columns import suits_cocomo
 from annest.effort._cocomo.regressor import CocomoRegressor, fit_as_published, formula_of
 from annest.effort._explanation import Explanation
-from annest.effort._model import distribution
 from annest.effort._model.baselines import (
     Baseline,
     CocomoBaseline,
@@ -26,6 +25,7 @@ from annest.effort._model.baselines import (
     fit_stand_in,
 )
 from annest.effort._model.correction import check_width
+from annest.effort._model.distribution import Distribution, fit_spread
 from annest.effort._model.portfolio import sample_totals, shared_loadings
 from annest.effort._model.validation import cross_validate, fit_given, log_medians
 from annest.effort._reasons import explain, remember
@@ -167,7 +167,7 @@ class EffortRegressor(RegressorMixin, Estimator):
         self.errors_, self._spread = np.empty(0), None
         if self.cv is not None and len(target) > 1:
             found = cross_validate(self._default, self.estimator, inputs, target, codes, self.cv)
-            self.errors_, self._spread = np.sort(found[0]), distribution.fit_spread(*found)
+            self.errors_, self._spread = np.sort(found[0]), fit_spread(*found)
         self._past = remember(baseline, self.column_roles_, table, design, effort)
         return self
 
@@ -200,13 +200,8 @@ class EffortRegressor(RegressorMixin, Estimator):
         -------
         ndarray of shape (n_samples, n_quantiles)
         """
-        levels, spread = check_levels("quantiles", quantiles), self._fitted_spread()
-        inputs = self._read_inputs(X)
-        medians = log_medians(self.estimator_, inputs)
-        scales = distribution.scales(spread, medians, self._default.variance(inputs))
-        errors = np.outer(scales, distribution.error_quantiles(spread, levels))
-        efforts: Floats = np.exp(medians[:, None] + errors)
-        return efforts
+        levels = check_levels("quantiles", quantiles)
+        return self._distribution(self._read_inputs(X)).quantiles(levels)
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> tuple[Floats, Floats]:
         """Give a range for each project, which it is as likely to fall short of as to overrun.
@@ -244,18 +239,15 @@ class EffortRegressor(RegressorMixin, Estimator):
             With ``mean``, ``quantile(p)``, ``probability_above(budget)`` and ``samples``. It prints
             as a table, and has ``plot`` and ``to_frame``.
         """
-        spread = self._fitted_spread()
+        inputs = self._read_inputs(X)
+        projects = self._distribution(inputs)
         if not self._default.prior_.any():
             raise ValueError(
                 "This model was saved without what its projects' errors have in common, which a "
                 "total needs. Fit it again."
             )
-        inputs = self._read_inputs(X)
-        medians, variances = log_medians(self.estimator_, inputs), self._default.variance(inputs)
-        scales = distribution.scales(spread, medians, variances)
-        loadings = shared_loadings(self._default, inputs, variances, len(self.errors_))
-        mean = float(np.exp(medians) @ distribution.mean_factors(spread, scales))
-        return Total(mean, sample_totals(spread, np.exp(medians), scales, loadings), len(inputs))
+        loadings = shared_loadings(self._default, inputs, projects.variances, len(self.errors_))
+        return Total(float(projects.means().sum()), sample_totals(projects, loadings), len(inputs))
 
     def explain(self, X: Any, n_similar: int = 3) -> Explanation:
         """Give the reasons for estimates.
@@ -321,14 +313,12 @@ class EffortRegressor(RegressorMixin, Estimator):
 
     def _log_point(self, inputs: Floats) -> Floats:
         """Return the logarithm of what `predict` gives."""
-        medians = log_medians(self.estimator_, inputs)
         if self.point == "median" or self._spread is None:
-            return medians
-        scales = distribution.scales(self._spread, medians, self._default.variance(inputs))
-        return medians + np.log(distribution.mean_factors(self._spread, scales))
+            return log_medians(self.estimator_, inputs)
+        return np.log(self._distribution(inputs).means())
 
-    def _fitted_spread(self) -> distribution.Spread:
-        check_is_fitted(self, "errors_")
+    def _distribution(self, inputs: Floats) -> Distribution:
         if self._spread is None:
             raise ValueError("A range needs two or more past projects, and cv other than None.")
-        return self._spread
+        medians = log_medians(self.estimator_, inputs)
+        return Distribution(self._spread, medians, self._default.variance(inputs))

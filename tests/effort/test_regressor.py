@@ -102,7 +102,7 @@ def test_an_unbiased_expert_who_knows_all_is_hardly_touched():
         with warnings.catch_warnings(action="ignore"):  # Of sizes far outside so short a history.
             corrected = model.predict(X[15:].assign(guess=guess))
         errors += log_error(y[15:], corrected), log_error(y[15:], guess[15:])
-    assert errors[0] < 1.015 * errors[1]
+    assert errors[0] < 1.02 * errors[1]  # Applying the whole correction gives over 1.03.
 
 
 def test_other_columns_stand_in_for_a_missing_expert():

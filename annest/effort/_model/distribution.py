@@ -3,10 +3,13 @@
     log effort = log median + scale * error
 
 A project's *scale* is the model's own standard deviation for it, which grows outside the history,
-times a factor that follows how errors change with size. The *error* has one distribution for all
-projects: that of the past errors, each divided by its scale.
+times a factor that follows how errors change with size. The *error* is distributed as the past errors
+are, each divided by its scale. A long history is cut into bands of size, since the errors of small
+and large tasks also differ in shape, and a project's distribution lies between the nearest two.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
@@ -21,7 +24,7 @@ _N_STEPS = 20  # Of Fisher scoring, which needs about five.
 # Up to about this many errors, their skew is mostly chance, and half of it is ignored.
 _SKEW_PRIOR_COUNT = 20
 _LEAST_LIMIT = 3.0  # Scales, which are mean absolute errors: 2.4 deviations of a normal error.
-_MAX_LEVELS = 200  # Of the table of quantiles, on each side of the median.
+_ERRORS_PER_BAND, _MAX_BANDS = 100, 10  # A hundred pin the coverage of a range to about 4%.
 #: Normal scores at which the distribution is integrated and sampled. Beyond lies one in 10,000.
 SCORES = np.linspace(-3.9, 3.9, 157)
 
@@ -33,16 +36,19 @@ class Spread(TypedDict):
     sizes: Floats
     #: The log of the scale's factor, as weights of `_size_terms`.
     by_size: Floats
-    #: The error's quantile at each of some levels, between which it is interpolated.
+    #: The median log median of each band.
+    bands: Floats
+    #: The error's quantiles, as bands x levels, between which it is interpolated.
     levels: Floats
     quantiles: Floats
     #: Beyond those, quantiles grow as Student's t does with these degrees of freedom.
     freedom: int
-    #: Errors, with their probabilities, over which a mean is taken.
+    #: Each band's errors, with their probabilities, over which a mean is taken.
     nodes: Floats
     masses: Floats
-    #: In means and totals no log error exceeds the worst past overrun, or so many scales if more.
-    limits: Floats
+    #: In means and totals no log error exceeds its band's worst, or so many scales if that is more.
+    worst: Floats
+    least_limit: float
 
 
 def fit_spread(errors: Floats, log_medians: Floats, variances: Floats) -> Spread:
@@ -56,60 +62,85 @@ def fit_spread(errors: Floats, log_medians: Floats, variances: Floats) -> Spread
     by_size = _fit_log_scale(np.abs(standard), terms, most)
     standard = (standard / np.exp(terms @ by_size)).clip(-most, most)
 
-    # A new error exceeds the k-th smallest of n in all but k cases of n + 1: Weibull's positions.
-    coverages = np.linspace(1, n, min(n, _MAX_LEVELS)) / (n + 1)
-    widths = np.quantile(np.abs(standard), coverages, method="weibull")
-    levels = 0.5 + np.concatenate([-coverages[::-1], [0], coverages]) / 2
-    symmetric = np.concatenate([-widths[::-1], [0], widths])
-    skewed = np.quantile(standard, levels, method="weibull")
-    skewed = np.where(skewed * (levels - 0.5) > 0, skewed, 0)  # The median stays where it is.
-    quantiles = symmetric + (skewed - symmetric) * n / (n + _SKEW_PRIOR_COUNT)
-
+    bands = np.array_split(np.argsort(log_medians), np.clip(n // _ERRORS_PER_BAND, 1, _MAX_BANDS))
+    count = len(bands[-1])
+    levels = np.arange(1, 2 * count + 2) / (2 * count + 2)
+    quantiles = np.array([_empirical_quantiles(standard[band], levels) for band in bands])
+    freedom = max(count, 4)  # With fewer, the far tail would be all of the mean.
     masses = np.exp(-(SCORES**2) / 2)
-    spread = Spread(
+    return Spread(
         sizes=sizes,
         by_size=by_size,
+        bands=np.array([np.median(log_medians[band]) for band in bands]),
         levels=levels,
         quantiles=quantiles,
-        freedom=max(n, 4),  # With fewer, the far tail would be all of the mean.
-        nodes=SCORES,
+        freedom=freedom,
+        nodes=_interpolate(ndtr(SCORES), levels, quantiles, freedom),
         masses=masses / masses.sum(),
-        limits=np.array([errors.max(), _LEAST_LIMIT]),
+        worst=np.array([errors[band].max() for band in bands]),
+        least_limit=_LEAST_LIMIT,
     )
-    spread["nodes"] = error_quantiles(spread, ndtr(SCORES))
-    return spread
 
 
-def scales(spread: Spread, log_medians: Floats, variances: Floats) -> Floats:
-    """Return the scale of each project's error."""
-    factors = np.exp(_size_terms(spread["sizes"], log_medians) @ spread["by_size"])
-    scaled: Floats = factors * np.sqrt(variances)
-    return scaled
+@dataclass(frozen=True)
+class Distribution:
+    """The efforts of some projects, given their log medians and the model's variance for each."""
+
+    spread: Spread
+    log_medians: Floats
+    variances: Floats
+
+    def quantiles(self, levels: Floats) -> Floats:
+        """Return the efforts at some levels between 0 and 1, as projects x levels."""
+        spread = self.spread
+        errors = _interpolate(levels, spread["levels"], spread["quantiles"], spread["freedom"])
+        efforts: Floats = np.exp(self.log_medians[:, None] + self._scaled_shares @ errors)
+        return efforts
+
+    def means(self) -> Floats:
+        """Return each project's expected effort."""
+        nodes, masses = self.spread["nodes"], self.spread["masses"]
+        blocks = row_blocks(len(self.log_medians), len(masses))
+        return np.concatenate([self.efforts(rows, nodes) @ masses for rows in blocks])
+
+    def efforts(self, rows: slice, errors: Floats) -> Floats:
+        """Return what some projects take at each of some errors, given as bands x errors.
+
+        Overruns have a limit, or else the tail of a wide distribution would decide its mean.
+        """
+        spread, sizes, shares = self.spread, self.log_medians[rows, None], self._scaled_shares[rows]
+        worst = np.interp(sizes, spread["bands"], spread["worst"])
+        limit = np.maximum(worst, spread["least_limit"] * shares.sum(axis=1, keepdims=True))
+        efforts: Floats = np.exp(sizes + np.minimum(shares @ errors, limit))
+        return efforts
+
+    @cached_property
+    def _scaled_shares(self) -> Floats:
+        """Each project's share in each band, times its scale."""
+        sizes, bands = self.log_medians, self.spread["bands"]
+        factors = np.exp(_size_terms(self.spread["sizes"], sizes) @ self.spread["by_size"])
+        shares = np.column_stack([np.interp(sizes, bands, unit) for unit in np.eye(len(bands))])
+        scaled: Floats = shares * (factors * np.sqrt(self.variances))[:, None]
+        return scaled
 
 
-def error_quantiles(spread: Spread, levels: Floats) -> Floats:
-    """Return the error at some levels between 0 and 1, for a scale of 1."""
-    known, freedom = spread["levels"], spread["freedom"]
-    stretch = np.maximum(np.abs(stdtrit(freedom, levels)) / stdtrit(freedom, known[-1]), 1)
-    found: Floats = stretch * np.interp(levels, known, spread["quantiles"])
+def _empirical_quantiles(errors: Floats, levels: Floats) -> Floats:
+    """Return the quantiles of a new error, which keep its median at zero."""
+    # A new error exceeds the k-th smallest of n in all but k cases of n + 1: Weibull's positions.
+    sides = np.sign(levels - 0.5)
+    symmetric = sides * np.quantile(np.abs(errors), np.abs(2 * levels - 1), method="weibull")
+    skewed = np.quantile(errors, levels, method="weibull")
+    skewed = np.where(skewed * sides > 0, skewed, 0)
+    belief = len(errors) / (len(errors) + _SKEW_PRIOR_COUNT)
+    blended: Floats = symmetric + belief * (skewed - symmetric)
+    return blended
+
+
+def _interpolate(wanted: Floats, levels: Floats, quantiles: Floats, freedom: int) -> Floats:
+    """Return each band's quantiles at the ``wanted`` levels, with the tails of Student's t."""
+    stretch = np.maximum(np.abs(stdtrit(freedom, wanted)) / stdtrit(freedom, levels[-1]), 1)
+    found: Floats = stretch * np.array([np.interp(wanted, levels, band) for band in quantiles])
     return found
-
-
-def ratios(spread: Spread, scale: Floats, errors: Floats) -> Floats:
-    """Return effort over its median, as projects x errors.
-
-    The ratios have a limit, since the tail of a wide distribution would otherwise decide its mean.
-    """
-    worst, n_scales = spread["limits"]
-    logs = np.minimum(scale[:, None] * errors, np.maximum(worst, n_scales * scale)[:, None])
-    return np.exp(logs, out=logs)
-
-
-def mean_factors(spread: Spread, scale: Floats) -> Floats:
-    """Return each project's mean as a multiple of its median."""
-    nodes, masses = spread["nodes"], spread["masses"]
-    blocks = row_blocks(len(scale), len(nodes))
-    return np.concatenate([ratios(spread, scale[rows], nodes) @ masses for rows in blocks])
 
 
 def _size_terms(sizes: Floats, log_medians: Floats) -> Floats:

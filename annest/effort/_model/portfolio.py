@@ -9,13 +9,13 @@ import numpy as np
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats
 from annest.effort._model.correction import Correction
-from annest.effort._model.distribution import SCORES, Spread, ratios
+from annest.effort._model.distribution import SCORES, Distribution
 
 # What projects share is worked out exactly for this many, and for the others through these.
 _MAX_PIVOTS = 200
 # The number of totals to draw. A large portfolio gets fewer, as its total is close to normal.
 _MOST_SAMPLES, _FEWEST_SAMPLES, _DRAWS = 20_000, 2000, 10**6
-_TABLE_SIZE = 2048  # Errors are looked up at this many normal scores, which beats interpolating.
+_TABLE_SIZE = 1024  # Efforts are looked up at this many normal scores, which beats interpolating.
 
 
 def shared_loadings(model: Correction, X: Floats, variances: Floats, n_errors: int) -> Floats:
@@ -30,20 +30,21 @@ def shared_loadings(model: Correction, X: Floats, variances: Floats, n_errors: i
     return np.column_stack([np.sqrt(1 - share) * loadings, np.full(len(X), np.sqrt(share))])
 
 
-def sample_totals(spread: Spread, medians: Floats, scales: Floats, loadings: Floats) -> Floats:
+def sample_totals(projects: Distribution, loadings: Floats) -> Floats:
     """Return equally likely totals, the same on every run."""
     rng = np.random.default_rng(0)
-    n_pairs = int(np.clip(_DRAWS // len(medians), _FEWEST_SAMPLES, _MOST_SAMPLES)) // 2
+    n_pairs = int(np.clip(_DRAWS // len(loadings), _FEWEST_SAMPLES, _MOST_SAMPLES)) // 2
     factors = rng.standard_normal((loadings.shape[1], n_pairs), np.float32)
     own = np.sqrt((1 - np.sum(loadings**2, axis=1, keepdims=True)).clip(min=0)).astype(np.float32)
     grid, step = np.linspace(SCORES[0], SCORES[-1], _TABLE_SIZE, retstep=True)
-    table = np.interp(grid, SCORES, spread["nodes"])
+    errors = np.array([np.interp(grid, SCORES, band) for band in projects.spread["nodes"]])
     totals = np.zeros((2, n_pairs))
-    for rows in row_blocks(len(medians), n_pairs, 2**17):
+    for rows in row_blocks(len(loadings), n_pairs, 2**17):
         scores = loadings[rows].astype(np.float32) @ factors
         scores += own[rows] * rng.standard_normal(scores.shape, np.float32)
-        places = (scores / np.float32(step) + _TABLE_SIZE / 2).astype(np.intp)
+        places = (scores / np.float32(step) + _TABLE_SIZE / 2).clip(0, _TABLE_SIZE - 1)
+        places = places.astype(np.intp) + _TABLE_SIZE * np.arange(len(places))[:, None]
+        efforts = projects.efforts(rows, errors)
         # Each draw is also used with its sign changed, which halves the cost and steadies the mean.
-        for total, errors in zip(totals, (table, table[::-1]), strict=True):
-            total += medians[rows] @ ratios(spread, scales[rows], errors.take(places, mode="clip"))
+        totals += [table.take(places).sum(axis=0) for table in (efforts, efforts[:, ::-1])]
     return totals.ravel()
