@@ -1,8 +1,7 @@
 """Run several models on the same splits."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from itertools import batched, chain, islice
 from math import isqrt
 from numbers import Integral
 from typing import Any
@@ -17,9 +16,9 @@ from annest._display import run_tasks
 from annest._frames import read_frame, read_table
 from annest._solvers.prepare.replicates import group_codes
 from annest._types import Floats, Ints, Seed
-from annest.metrics import _Metric, _Metrics, _resolve
+from annest.metrics import _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
-from annest.model_selection._fitting import N_SEEDS, fit_with_groups, seeded, take_inputs
+from annest.model_selection._fitting import N_SEEDS, fit_with_groups, seeded, take, take_inputs
 from annest.model_selection._significance import mean_where, paired_p_values
 from annest.model_selection._splits import (
     Split,
@@ -27,6 +26,9 @@ from annest.model_selection._splits import (
     splits_of_related_rows,
 )
 
+type _Pooled = tuple[Ints, Floats]  # Rows, and an estimate for each.
+
+_TRAIN, _TEST = 0, 1  # The sides of a split.
 _METRICS_OF_POSITIVE = ("mmre", "mdmre", "pred25", "mae", "rmse", "standardized_accuracy")
 _METRICS_OF_ANY_SIGN = ("mae", "rmse", "r2", "standardized_accuracy")
 
@@ -124,21 +126,31 @@ def compare_models(
         for name, contender in contenders.items()
         for split, seed in zip(splits, seeds, strict=True)
     ]
-    fits = np.array(run_tasks(tasks, n_jobs=n_jobs, label="Comparing", show=verbose))
-    fits = fits.reshape(len(models), len(splits), 2, *actual.shape)
-    on_train, on_test = fits[:, :, 0], fits[:, :, 1]
+    results = run_tasks(tasks, n_jobs=n_jobs, label="Comparing", show=verbose)
+    fits = dict(zip(models, batched(results, len(splits), strict=True), strict=True))
 
-    losses = _losses(actual, np.where(np.isnan(on_test), on_train, on_test), loss)
-    is_tested = ~np.isnan(on_test[0]).reshape(len(splits), len(actual), -1)[:, :, 0]
+    is_tested = np.zeros((len(splits), len(actual)), dtype=bool)
+    losses = np.full((len(models), *is_tested.shape), np.nan)
+    for index, (train, test) in enumerate(splits):
+        is_tested[index, test] = True
+        for of_model, estimates in zip(losses, fits.values(), strict=True):
+            for rows, values in zip((train, test), estimates[index], strict=True):
+                of_model[index, rows] = _losses(actual, rows, values, loss)
     mean_losses = [float(np.nanmean(mean_where(each, is_tested))) for each in losses]
     best = int(np.argmin(mean_losses))
     p_values = paired_p_values(losses, is_tested, _independent_units(related, runs[0], len(actual)))
 
-    pool = _Pool(actual, np.cumsum([len(run) for run in runs[:-1]], dtype=np.intp), functions)
+    def scores(pooled: list[_Pooled]) -> dict[str, Floats]:
+        return {
+            name: np.array([metric(actual[rows], values) for rows, values in pooled])
+            for name, metric in functions.items()
+        }
+
+    tested = {name: _pool(runs, fits[name], _TEST) for name in models}
     return Comparison(
-        train_scores=dict(zip(models, map(pool.scores, on_train), strict=True)),
-        test_scores=dict(zip(models, map(pool.scores, on_test), strict=True)),
-        predictions=dict(zip(models, map(pool.predictions, on_test), strict=True)),
+        train_scores={name: scores(_pool(runs, fits[name], _TRAIN)) for name in models},
+        test_scores={name: scores(tested[name]) for name in models},
+        predictions={name: _mean_by_row(tested[name], actual.shape) for name in models},
         loss=loss,
         mean_losses=dict(zip(models, mean_losses, strict=True)),
         best=list(models)[best],
@@ -169,34 +181,33 @@ def _contender(name: str, model: Any, X: Any, y: Floats) -> Any:
 
 def _fit_and_predict(
     name: str, model: Any, X: Any, y: Floats, groups: Ints | None, split: Split, seed: int
-) -> Floats:
-    """Return a split's predictions for its training rows and its test rows, with NaN elsewhere."""
-    estimates, train = np.full((2, *y.shape), np.nan), split[0]
+) -> list[Floats]:
+    """Return the predictions for a split's training rows, and for its test rows."""
     if isinstance(model, np.ndarray):
-        for side, rows in zip(estimates, split, strict=True):
-            side[rows] = model[rows]
-        return estimates
-    model = seeded(model, seed)
+        return [model[rows] for rows in split]
+    model, train = seeded(model, seed), split[_TRAIN]
     tables = [take_inputs(model, X, rows, train) for rows in split]
     try:
-        fit_with_groups(model, tables[0], y[train], None if groups is None else groups[train])
-        for side, rows, table in zip(estimates, split, tables, strict=True):
-            side[rows] = np.reshape(model.predict(table), (len(rows), *y.shape[1:]))
-            check_finite("y_pred", side[rows])
+        fit_with_groups(model, tables[_TRAIN], y[train], take(groups, train))
+        estimates = [
+            np.asarray(model.predict(table), np.float64).reshape(len(rows), *y.shape[1:])
+            for rows, table in zip(split, tables, strict=True)
+        ]
+        check_finite("y_pred", np.concatenate(estimates))
     except Exception as error:
         error.add_note(f"This happened in the model {name!r}.")
         raise
     return estimates
 
 
-def _losses(actual: Floats, estimates: Floats, loss: str) -> Floats:
-    """Return the loss of each estimate of a row; of several outputs, their mean."""
-    errors: Floats = np.abs(actual - estimates)
+def _losses(y: Floats, rows: Ints, estimates: Floats, loss: str) -> Floats:
+    """Return the loss of the estimates for some rows; of several outputs, their mean."""
+    errors: Floats = np.abs(y[rows] - estimates)
     if loss == "relative":
-        np.divide(errors, np.abs(actual) + np.abs(estimates), out=errors, where=errors > 0)
-    elif actual.ndim > 1:  # Outputs may have different units, so each is measured in its spread.
-        errors /= np.where(np.ptp(actual, axis=0) > 0, actual.std(axis=0), 1)
-    return errors.mean(axis=-1) if actual.ndim > 1 else errors
+        np.divide(errors, np.abs(y[rows]) + np.abs(estimates), out=errors, where=errors > 0)
+    elif y.ndim > 1:  # Outputs may have different units, so each is measured in its spread.
+        errors /= np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
+    return errors.mean(axis=1) if y.ndim > 1 else errors
 
 
 def _independent_units(related: Ints | None, splits: Sequence[Split], n_rows: int) -> Ints:
@@ -207,26 +218,23 @@ def _independent_units(related: Ints | None, splits: Sequence[Split], n_rows: in
     return np.arange(n_rows) // (isqrt(n_rows) if is_time_ordered(splits) else 1)
 
 
-@dataclass(frozen=True)
-class _Pool:
-    """Pools a model's estimates (splits x rows, NaN where there is none) over each run's splits."""
-
-    actual: Floats
-    #: Where the splits of the second and later runs start.
-    starts: Ints
-    metrics: Mapping[str, _Metric]
-
-    def scores(self, estimates: Floats) -> dict[str, Floats]:
-        pooled = []
-        for run in np.split(estimates, self.starts):
-            split, row = np.nonzero(~np.isnan(run if run.ndim == 2 else run[:, :, 0]))
-            pooled.append((self.actual[row], run[split, row]))
-        return {
-            name: np.array([metric(*pair) for pair in pooled])
-            for name, metric in self.metrics.items()
-        }
-
-    def predictions(self, estimates: Floats) -> Floats:
-        return np.array(
-            [mean_where(run, ~np.isnan(run)) for run in np.split(estimates, self.starts)]
+def _pool(runs: list[list[Split]], fits: Sequence[list[Floats]], side: int) -> list[_Pooled]:
+    """Join the training or the test rows of each run's splits, and their estimates."""
+    remaining = iter(fits)
+    return [
+        (
+            np.concatenate([split[side] for split in splits]),
+            np.concatenate([fit[side] for fit in islice(remaining, len(splits))]),
         )
+        for splits in runs
+    ]
+
+
+def _mean_by_row(pooled: list[_Pooled], shape: tuple[int, ...]) -> Floats:
+    """Return each run's mean estimate for every row; NaN for a row that has none."""
+    sums, counts = np.zeros((2, len(pooled), *shape))
+    for run, (rows, estimates) in enumerate(pooled):
+        np.add.at(sums[run], rows, estimates)
+        np.add.at(counts[run], rows, 1.0)
+    means: Floats = sums / np.where(counts, counts, np.nan)
+    return means

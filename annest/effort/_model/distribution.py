@@ -3,9 +3,9 @@
     log effort = log median + scale * error
 
 A project's *scale* is the model's own standard deviation for it, which grows outside the history,
-times a factor that follows how errors change with size. The *error* is distributed as the past errors
-are, each divided by its scale. A long history is cut into bands of size, since the errors of small
-and large tasks also differ in shape, and a project's distribution lies between the nearest two.
+times a factor that follows how errors change with size. The *error* is distributed as the past
+errors are, each divided by its scale. A long history is cut into bands of size, since the errors of
+small and large tasks also differ in shape. A project's distribution lies between the nearest two.
 """
 
 from dataclasses import dataclass
