@@ -40,3 +40,4 @@ def _elm(model: Any) -> None:
 def _grnn(model: Any) -> None:
     if hasattr(model, "_keys"):
         model._unused, model._labels = vars(model).pop("_unweighted"), None
+        model._cells = None  # However many rows it has, its means stay exact.

@@ -13,6 +13,7 @@ from annest._estimator import atomic
 from annest._solvers.blocks import Tick
 from annest._solvers.gaussian import FARTHEST
 from annest._solvers.grnn.bandwidth import WIDEST, choose_bandwidths
+from annest._solvers.grnn.cells import make_cells, nearby
 from annest._solvers.grnn.kernel_mean import (
     LeftOut,
     heaviest_rows,
@@ -191,7 +192,7 @@ class GRNNRegressor(ScaledRegressor):
         check_is_fitted(self)
         means = self._left_out_means(np.arange(len(self._targets)))[self._position]
         if len(self._unused):
-            means[self._position < 0] = kernel_means(self._unused, self._keys, self._targets)
+            means[self._position < 0] = self._means(self._unused)
         return self._shaped(self._in_units(means))
 
     def __dir__(self) -> list[str]:
@@ -222,7 +223,9 @@ class GRNNRegressor(ScaledRegressor):
         self._stretch = varying / np.maximum(self.bandwidth_, spread / FARTHEST)
         self.feature_importances_ = _importances(spread * self._stretch)
 
-        self._keys = make_keys(self._in_bandwidths(rows.X), rows.weight)
+        places = self._in_bandwidths(rows.X)
+        self._keys = make_keys(places, rows.weight)
+        self._cells = make_cells(places, rows.weight, self._targets)
         self._position, self._labels = rows.position, rows.labels
         # Outliers and rows of no weight are no part of the model, yet have `loo_predictions_`.
         self._unused = self._in_bandwidths(self._scaled(given.X[rows.position < 0]))
@@ -231,12 +234,15 @@ class GRNNRegressor(ScaledRegressor):
 
     def _predict(self, queries: Floats) -> Floats:
         queries = self._in_bandwidths(self._scaled(queries))
-        return self._in_units(kernel_means(queries, self._keys, self._targets))
+        return self._in_units(self._means(queries))
+
+    def _means(self, queries: Floats, own: LeftOut | None = None) -> Floats:
+        if self._cells:
+            return nearby(queries, self._keys, self._targets, self._cells, own).means
+        return kernel_means(queries, self._keys, self._targets, own)
 
     def _left_out_means(self, rows: Ints) -> Floats:
-        return kernel_means(
-            self._keys[:-1, rows].T, self._keys, self._targets, self._left_out(rows)
-        )
+        return self._means(self._keys[:-1, rows].T, self._left_out(rows))
 
     def _bandwidths(self, rows: Rows, spread: Floats, varying: Ints, tick: Tick) -> Floats:
         if not isinstance(self.bandwidth, str):
@@ -273,7 +279,10 @@ class GRNNRegressor(ScaledRegressor):
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the targets' mean and variance, and the neighbours' number and least distance."""
         values = np.hstack([self._targets, self._targets**2])
-        powers, count, distance = neighbourhoods(queries, self._keys, values, own)
+        if self._cells:
+            powers, count, distance = nearby(queries, self._keys, values, self._cells, own)
+        else:
+            powers, count, distance = neighbourhoods(queries, self._keys, values, own)
         means, squares = np.hsplit(powers, 2)
         return means, np.maximum(squares - means**2, 0), count[:, None], distance[:, None]
 

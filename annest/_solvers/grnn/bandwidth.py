@@ -30,6 +30,8 @@ _MAX_LEFT_OUT, _MAX_ROWS = 2_000, 10_000
 _ROUGH_LEFT_OUT = 250
 # Up to this many pairs, float64 is cheap enough, and keeps the search repeatable to rounding.
 _FEW_PAIRS = 600**2
+# Within this many bandwidths of the origin, float32 gives the exponents to about 1e-4.
+_COMPACT = 40.0
 # On few rows, many bandwidths can fit the noise of the leave-one-out error itself. So an input in
 # full use must lower the log error by this much over the number of rows, and log
 # bandwidths have this prior spread about their mean.
@@ -64,13 +66,16 @@ class LeaveOneOut:
         dtype = np.float64 if len(self.X) ** 2 <= _FEW_PAIRS else np.float32
         Z = self.X * np.exp(-log_bandwidth)
         keys, queries = make_keys(Z, self.weight), with_ones(Z[self.left_out])
+        # The rounding of the exponents grows with the rows' squared length.
+        exact = dtype if -2 * keys[-1].min() < _COMPACT**2 else np.float64
+        keys, asked = keys.astype(exact, copy=False), queries.astype(exact, copy=False)
         values = with_ones(self.Y, dtype)
         powers = np.hstack([Z, Z**2]).astype(dtype)
         share = shares(self.weight[self.left_out])
         squares, pulls = np.empty(len(queries)), np.empty((len(queries), powers.shape[1]))
         for block in row_blocks(len(queries), len(Z), max(2**15, 16 * len(Z))):
             own = self.left_out[block]
-            tile = exponents(queries[block], keys, LeftOut.of(own, self.groups))
+            tile = exponents(asked[block], keys, LeftOut.of(own, self.groups))
             tile -= tile.max(axis=1, keepdims=True)
             tile = exponentiate(tile, dtype)
             sums = tile @ values
