@@ -26,8 +26,8 @@ from annest.regressors import LMMLPRegressor
 
 # Trees and networks need at least this many rows to add anything to the Gaussian process.
 _FEWEST_ROWS = 40
-# Beyond this many rows, the process sees too few of them, and the forest is too slow.
-_MOST_ROWS = 25_000
+# Beyond these many rows, the forest adds nothing to boosting, and the process sees too few of them.
+_MOST_FOREST_ROWS, _MOST_PROCESS_ROWS = 5_000, 25_000
 # A target is also modelled by its logarithm if its skewness is above this.
 _SKEWED = 0.7
 
@@ -49,14 +49,14 @@ def choose_members(problem: Problem) -> dict[str, Member]:
     n_rows = len(problem.y)
     if n_rows < 3 or not (problem.X.size and np.ptp(problem.y)):
         return {"mean": Mean()}
-    is_small, is_large = n_rows < _FEWEST_ROWS, n_rows > _MOST_ROWS
+    is_small, is_large = n_rows < _FEWEST_ROWS, n_rows > _MOST_PROCESS_ROWS
     is_skewed = np.average(problem.y**3, weights=problem.weight) > _SKEWED
     candidates = {
         "network": (Softened(Network()), not is_small),
         "boosting": (Boosting(), not is_small),
         "gaussian_process": (Softened(GaussianProcess()), not is_large),
         "log_gaussian_process": (Logged(Softened(GaussianProcess())), is_skewed and not is_large),
-        "extra_trees": (ExtraTrees(), not (is_small or is_large)),
+        "extra_trees": (ExtraTrees(), _FEWEST_ROWS <= n_rows <= _MOST_FOREST_ROWS),
         "ridge": (Ridge(), True),
         "log_ridge": (Logged(Softened(Ridge())), is_skewed),
     }
@@ -175,7 +175,9 @@ class Network(Member):
         self.networks_: list[LMMLPRegressor] = []
         for seed, (train, held) in enumerate(problem.splits()):
             layers = self.networks_[0].hidden_layer_sizes_ if seed else "auto"
-            network = LMMLPRegressor(layers, n_networks=1, warm_start=True, random_state=seed)
+            network = LMMLPRegressor(
+                layers, n_networks=1, outliers="keep", warm_start=True, random_state=seed
+            )
             rows = train[: self._MAX_ROWS]
             predictions[held] = network.fit(X[rows], y[rows], weight[rows]).predict(X[held])
             if problem.n_folds > 1:

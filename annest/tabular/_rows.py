@@ -10,7 +10,7 @@ from annest._types import Floats, Ints
 
 _N_FOLDS = 5
 # Folds are held out until this many rows have been, and a larger table gets more, smaller folds.
-_ENOUGH_HELD_OUT, _LARGEST_FOLD = 5_000, 10_000
+_ENOUGH_HELD_OUT, _LARGEST_FOLD = 4_000, 10_000
 
 
 @dataclass(frozen=True)

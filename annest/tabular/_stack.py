@@ -86,11 +86,19 @@ class Stack(Saved):
 
     def predict_interval(self, values: Floats, coverage: float) -> tuple[Floats, Floats]:
         """Return the ends of an interval for each row."""
-        predictions, std = self.predict(values), np.empty(len(values))
-        for rows in self._blocks(values):
-            X = encode(self.encoding, values[rows], clip=False)
-            noise = noise_std(self.noise, X, predictions[rows, None])[:, 0]
-            std[rows] = np.hypot(noise, self._doubt(values[rows], predictions[rows]))
+        predictions = self.predict(values)
+        std = self._noise_std(values, predictions)
+        # Where a gap or a level was not foreseen, the spread is that over what the cell might be.
+        cells = unforeseen_cells(self.encoding, values)
+        if (rows := cells.any(axis=1)).any():
+            spreads = []
+            for donor in self.donors:
+                drawn = borrow_cells(self.encoding, values[rows], cells[rows], donor)
+                answers = self.predict(drawn)
+                spreads.append(
+                    np.hypot(self._noise_std(drawn, answers), answers - predictions[rows])
+                )
+            std[rows] = np.hypot.reduce(spreads) / np.sqrt(len(spreads))
         lower, upper = (predictions + end * std for end in noise_quantiles(self.noise, coverage))
         return lower.clip(*self.bounds), upper.clip(*self.bounds)
 
@@ -143,14 +151,12 @@ class Stack(Saved):
         Y, weight, group = rows.y[judged, None], rows.weight[judged], rows.group[judged]
         self.noise = fit_noise(X, Y, expected[judged, None], weight, group)
 
-    def _doubt(self, values: Floats, predictions: Floats) -> Floats:
-        """Return the spread that unforeseen gaps and levels add, as the donors fill them in."""
-        cells, variance = unforeseen_cells(self.encoding, values), np.zeros(len(values))
-        rows = np.flatnonzero(cells.any(axis=1))
-        for donor in self.donors if len(rows) else ():
-            drawn = borrow_cells(self.encoding, values[rows], cells[rows], donor)
-            variance[rows] += ((self.predict(drawn) - predictions[rows]) / self.y_scale) ** 2
-        return self.y_scale * np.sqrt(variance / len(self.donors))
+    def _noise_std(self, values: Floats, predictions: Floats) -> Floats:
+        std = np.empty(len(values))
+        for rows in self._blocks(values):
+            X = encode(self.encoding, values[rows], clip=False)
+            std[rows] = noise_std(self.noise, X, predictions[rows, None])[:, 0]
+        return std
 
     def _in_units(self, scores: Floats) -> Floats:
         return (self.y_mean + self.y_scale * scores).clip(*self.bounds)

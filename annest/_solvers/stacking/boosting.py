@@ -23,11 +23,12 @@ _FEWEST_FEATURES, _MOST_FEATURES = 4, 16
 # A leaf's value is shrunk as if it had this many more rows with no error.
 _LEAF_PENALTY = 3.0
 # Questions are chosen on this many rows. The leaves' values come from all.
-_SEARCHED_ROWS = 16_000
-_RATE, _MAX_TREES = 0.06, 600
+_SEARCHED_ROWS = 8_000
+# More rows bear deeper trees, longer steps and more of them. Between these, all are interpolated.
+_ROWS, _DEPTHS = (1_000, 8_000, 200_000), (5, 7, 8)
+_RATES, _MOST_TREES = (0.08, 0.12, 0.15), (400, 500, 800)
 # Boosting stops once the best round is this many rounds, and this share of them all, ago.
 _PATIENCE, _PATIENT_SHARE = 20, 0.15
-_DEPTH = 5
 
 
 class Trees(TypedDict):
@@ -48,7 +49,7 @@ def boost(problem: Problem, rng: np.random.Generator) -> tuple[Trees, Floats]:
             for pair in zip(thresholds, problem.X.T, strict=True)
         ]
     )
-    # A rare indicator has little to tell, and is seldom offered.
+    # A feature is offered as often as it has been chosen when it was, and a rare indicator less.
     appeal = np.minimum(problem.X[:_SEARCHED_ROWS].std(axis=0), 0.5) + 1e-6
     n_offered = min(np.clip((len(ranks) + 1) // 2, _FEWEST_FEATURES, _MOST_FEATURES), len(ranks))
     depth, rate, max_trees = _schedule(n_rows)
@@ -58,15 +59,19 @@ def boost(problem: Problem, rng: np.random.Generator) -> tuple[Trees, Floats]:
     held = np.flatnonzero(problem.fold >= 0)
     residual = np.tile(y, (n_folds, 1))
     samples = row_blocks(n_rows, 1, -(-n_rows // max(n_rows // _SEARCHED_ROWS, 1)))
+    n_offers, n_choices = np.ones(len(ranks)), np.full(len(ranks), depth / n_offered)
     grown, predictions = [], np.full(n_rows, np.nan)
     least, n_best = np.inf, 0
     while len(grown) < min(max_trees, (1 + _PATIENT_SHARE) * n_best + _PATIENCE):
-        offered = rng.choice(len(ranks), n_offered, replace=False, p=appeal / appeal.sum())
+        odds = appeal * n_choices / n_offers
+        offered = rng.choice(len(ranks), n_offered, replace=False, p=odds / odds.sum())
         start = rng.integers(_STRIDE, size=n_offered)
         gradient, rows = weight * residual, samples[len(grown) % len(samples)]
         bins = (ranks[offered, rows] + start[:, None]) // _STRIDE
         choice, last_bin = _choose_questions(bins, gradient[:, rows], weight[:, rows], depth, rng)
         feature = offered[choice]
+        n_offers[offered] += 1
+        n_choices[offered] += np.bincount(choice.ravel(), minlength=n_offered) / n_folds
         rank = np.minimum(_STRIDE * (last_bin + 1) - start[choice] - 1, _N_THRESHOLDS)
 
         leaf = _leaves(ranks, feature, rank.astype(np.uint8)) + (folds << depth)
@@ -98,7 +103,10 @@ def predict_trees(trees: Trees, X: Floats) -> Floats:
 
 def _schedule(n_rows: int) -> tuple[int, float, int]:
     """Return the depth of the trees, the learning rate, and the most trees."""
-    return _DEPTH, _RATE, _MAX_TREES
+    depth, rate, most_trees = (
+        float(np.interp(np.log(n_rows), np.log(_ROWS), at)) for at in (_DEPTHS, _RATES, _MOST_TREES)
+    )
+    return round(depth), rate, round(most_trees)
 
 
 def _thresholds(X: Floats) -> Floats:
@@ -133,18 +141,17 @@ def _choose_questions(
     per_leaf = _N_BINS * n_features * n_folds
     cell = (bins * n_features + np.arange(n_features)[:, None])[:, None] * n_folds
     cell = cell + np.arange(n_folds)[:, None]
-    parts = [np.tile(part.ravel(), n_features) for part in (gradient, weight)]
+    # As the two parts of a complex number, gradients and weights are summed in one pass.
+    both = np.tile((gradient + 1j * weight).ravel(), n_features)
     variance = np.sum(gradient**2) / np.sum(weight**2)
 
     choice, last_bin = np.empty((2, n_folds, depth), dtype=np.intp)
     for level in range(depth):
         n_leaves = 1 << level
-        sums, counts = (
-            np.bincount(cell.ravel(), part, n_leaves * per_leaf)
-            .reshape(n_leaves, _N_BINS, -1)
-            .cumsum(axis=1)
-            for part in parts
-        )
+        histogram = np.zeros((n_leaves, _N_BINS, n_features * n_folds), dtype=np.complex128)
+        np.add.at(histogram.ravel(), cell.ravel(), both)
+        histogram.cumsum(axis=1, out=histogram)
+        sums, counts = histogram.real, histogram.imag
         gain = sums**2 / (counts + _LEAF_PENALTY)
         gain += (sums[:, -1:] - sums) ** 2 / (counts[:, -1:] - counts + _LEAF_PENALTY)
         gain = gain.sum(axis=0).reshape(-1, n_folds)

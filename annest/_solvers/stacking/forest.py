@@ -9,10 +9,8 @@ from sklearn.tree import ExtraTreeRegressor
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
 
-# The share of the features that each split chooses among.
-_FEATURE_SHARE = 0.5
-# On more rows than this, leaves hold several, so that a tree stays small.
-_ROWS_FOR_SINGLE_LEAVES = 4_000
+# Each split chooses among half of the features, but no more than this many.
+_MOST_FEATURES = 32
 
 
 class Forest(TypedDict):
@@ -30,8 +28,7 @@ class Forest(TypedDict):
 def grow_forest(X: Floats, y: Floats, weight: Floats, n_trees: int, seed: int) -> Forest:
     """Grow trees on all the rows."""
     grower = ExtraTreeRegressor(
-        max_features=_FEATURE_SHARE,
-        min_samples_leaf=-(-len(X) // _ROWS_FOR_SINGLE_LEAVES),
+        max_features=min((X.shape[1] + 1) // 2, _MOST_FEATURES),
         random_state=np.random.RandomState(seed),
     )
     inputs, weights = np.asfortranarray(X, np.float32), weight if np.ptp(weight) else None
