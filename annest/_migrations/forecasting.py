@@ -8,13 +8,13 @@ import numpy as np
 
 from annest._estimator import migration
 from annest._frames import TimeType
+from annest._frames.clock import DAY
 from annest._migrations.aliases import alias
 from annest._types import Floats
 from annest.forecasting import Backtest, SlidingWindowForecaster
 from annest.forecasting._forecaster import Summary
 from annest.forecasting._options import make_model
 from annest.forecasting._series import Grid, Layout, Panel
-from annest.forecasting._series.clock import DAY
 
 _NEW_PARAMETERS = {
     "input_lags": "auto",

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from annest._display import axes_for, import_extra, literal
+from annest._frames.clock import time_zone
 from annest._types import Axes, Floats
 from annest.forecasting._series import Panel
-from annest.forecasting._series.clock import time_zone
 
 _WIDE = (9.0, 3.6)
 

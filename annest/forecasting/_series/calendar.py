@@ -11,10 +11,9 @@ import numpy as np
 
 from annest._checks import check_integer
 from annest._frames import read_frame, read_times
+from annest._frames.clock import DAY, HOUR, MINUTE, SECOND, WEEK, YEAR, as_dates, to_local, to_utc
 from annest._types import Ints
 from annest.forecasting._model import Calendar, Dates
-from annest.forecasting._series import clock
-from annest.forecasting._series.clock import DAY, SECOND, WEEK, YEAR, as_dates, to_local
 from annest.forecasting._series.grid import Grid
 
 #: A calendar that computes its holidays is asked about this many years after the training data.
@@ -25,8 +24,8 @@ _UNITS = {
     "us|microseconds?": 1.0,
     "ms|milliseconds?": SECOND / 1000,
     "(?i:s|secs?|seconds?)": SECOND,
-    "m|T|(?i:mins?|minutes?)": clock.MINUTE,
-    "(?i:h|hrs?|hours?)": clock.HOUR,
+    "m|T|(?i:mins?|minutes?)": MINUTE,
+    "(?i:h|hrs?|hours?)": HOUR,
     "(?i:d|days?)": DAY,
     "(?i:w|weeks?)": WEEK,
     "M[SE]?|(?i:mo|months?)": YEAR / 12,
@@ -96,7 +95,7 @@ def steps_in(ticks: float, grid: Grid, origin: int) -> int:
         ticks = float(ticks.astype(float))
     if grid.is_open is None:
         return math.ceil(ticks / grid.step - 1e-9)
-    end = clock.to_utc(to_local(np.array([last]), grid.zone) + ticks, grid.zone)[0]
+    end = to_utc(to_local(np.array([last]), grid.zone) + ticks, grid.zone)[0]
     return max(1, grid.steps_until(end) - origin)
 
 

@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from annest._types import Floats, Ints
-from annest.forecasting._series.clock import (
+from annest._frames.clock import (
     DAY,
     HOUR,
     MINUTE,
@@ -16,6 +15,7 @@ from annest.forecasting._series.clock import (
     to_local,
     to_utc,
 )
+from annest._types import Floats, Ints
 
 
 @dataclass(frozen=True)

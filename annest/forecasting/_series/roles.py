@@ -8,9 +8,9 @@ import numpy as np
 
 from annest._checks import is_auto
 from annest._frames import Column, Frame, TimeType, holds_dates, holds_numbers, phrase, read_times
+from annest._frames.clock import SECOND, zone_of_offsets
 from annest._frames.dates import read_clock
 from annest._types import Floats
-from annest.forecasting._series.clock import SECOND, zone_of_offsets
 from annest.forecasting._series.long import find_keys
 
 # These match a name as `phrase` writes it.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from annest._checks import check_memory
+from annest._frames.clock import DAY
 from annest._types import Bools, Floats, Ints
-from annest.forecasting._series.clock import DAY
 from annest.forecasting._series.grid import Grid
 from annest.forecasting._series.labels import series_frame
 

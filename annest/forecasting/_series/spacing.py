@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
+from annest._frames.clock import DAY, HOUR, MINUTE, SECOND, WEEK, as_dates, to_local
 from annest._types import Bools, Floats, Ints
-from annest.forecasting._series.clock import DAY, HOUR, MINUTE, SECOND, WEEK, as_dates, to_local
 from annest.forecasting._series.grid import Grid
 from annest.forecasting._series.reading import Observations
 
