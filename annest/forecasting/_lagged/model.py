@@ -172,7 +172,7 @@ class Lagged:
         return self._bounded(forecasts, past, origins)
 
     def _scaling(self, past: Past, origins: Ints) -> Scaling:
-        """Return the learned scaling; for a series that training lacked, that of its last values."""
+        """Return the learned scaling; for a series that training lacked, that of its last steps."""
         is_new = np.isnan(padded(self.limits_["low"], past.values))
         if not is_new.any():
             return self.scaling_

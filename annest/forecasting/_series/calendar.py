@@ -2,7 +2,9 @@
 
 import math
 import re
+import warnings
 from collections.abc import Container
+from copy import deepcopy
 from datetime import timedelta
 from numbers import Integral
 from typing import Any
@@ -76,7 +78,9 @@ def read_holidays(holidays: Any, grid: Grid, n_steps: int) -> Ints:
     if not np.iterable(holidays) or (isinstance(holidays, dict) and type(holidays) is not dict):
         first, last = grid.ticks(np.array([0, n_steps])) + np.array([-YEAR, _HOLIDAY_YEARS * YEAR])
         days = as_dates(np.arange(first, last, DAY), "D")
-        return np.asarray(days[[day in holidays for day in days.tolist()]], dtype=np.int64)
+        calendar = deepcopy(holidays)
+        with warnings.catch_warnings(action="ignore"):  # It may warn of years that it lacks.
+            return np.asarray(days[[day in calendar for day in days.tolist()]], dtype=np.int64)
     if not (listed := list(holidays)):
         return np.arange(0)
     times = read_times(read_frame({"holidays": list(map(str, listed))}).columns[0])
@@ -104,6 +108,8 @@ def check_horizon(horizon: Any, name: str = "horizon") -> tuple[int, float]:
     if isinstance(horizon, Integral) and not isinstance(horizon, np.timedelta64):
         return check_integer(name, horizon), 0.0
     ticks, text = np.nan, str(horizon)
+    if kwds := getattr(horizon, "kwds", None):  # pandas.DateOffset(months=3)
+        text = "".join(f"{count * horizon.n}{unit}" for unit, count in kwds.items())
     if isinstance(horizon, timedelta):
         ticks = horizon.total_seconds() * SECOND
     elif re.fullmatch(f"(?:{_DURATION})+", text):  # That is how numpy writes its own, too.

@@ -5,16 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from annest._frames.clock import (
-    DAY,
-    HOUR,
-    MINUTE,
-    SECOND,
-    YEAR,
-    as_dates,
-    to_local,
-    to_utc,
-)
+from annest._frames.clock import DAY, HOUR, MINUTE, SECOND, YEAR, as_dates, to_local, to_utc
 from annest._types import Floats, Ints
 
 
@@ -134,3 +125,11 @@ class Grid:
             cycles, within = np.divmod(points, len(self.is_open))
             points = cycles * self.is_open.sum() + np.flatnonzero(self.is_open).searchsorted(within)
         return points - self.start
+
+
+def distinct(values: Any) -> Any:
+    """Do as ``np.unique`` does, without NaN, and far faster on long or sorted columns."""
+    if np.all(values[1:] > values[:-1]):
+        return values
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] > ordered[:-1])]

@@ -6,18 +6,21 @@ import numpy as np
 lazy import pandas as pd
 
 from annest._frames import Times, make_frame, make_labels
+from annest._frames.clock import DAY
 from annest._types import Ints
 from annest.forecasting._series.grid import Grid
 from annest.forecasting._series.roles import Layout
 
 
 def time_labels(grid: Grid, layout: Layout, steps: Ints) -> Any:
-    """Return the times of steps as the caller wrote theirs: dates, epoch counts or numbers."""
+    """Return the times of steps as the caller wrote theirs: dates, durations or numbers."""
     if layout.time_type:
         return Times(grid.ticks(steps), layout.time_type)
     if not (unit := layout.epoch_unit):
         return grid.times(steps)
     ticks = np.rint(grid.ticks(steps)).astype(np.int64)
+    if unit == DAY:
+        return ticks.astype("timedelta64[us]")
     if unit < 1:
         return ticks * round(1 / unit)
     return ticks / unit if (ticks % unit).any() else ticks // int(unit)

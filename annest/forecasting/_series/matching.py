@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from annest._types import Floats, Ints
-from annest.forecasting._series.grid import Grid
+from annest.forecasting._series.grid import Grid, distinct
 from annest.forecasting._series.labels import time_labels
 from annest.forecasting._series.reading import Observations
 from annest.forecasting._series.roles import Layout
@@ -19,7 +19,7 @@ _TELLING = 8
 def rows_of(
     found: Observations, grid: Grid, fitted: Layout, duplicates: str, first_step: int
 ) -> Rows:
-    """Find the step of each row and the series of each cell. Untimed rows start at ``first_step``."""
+    """Find each row's step and each cell's series. Untimed rows start at ``first_step``."""
     names, columns = _columns(found, fitted)
     values, series, width = found.values, found.series, len(names or columns)
     inputs = ordered_inputs(found.inputs, found.layout.input_names, fitted)
@@ -37,10 +37,12 @@ def rows_of(
 
     labels, numbers = found.labels, np.flatnonzero(is_timed)
     if series is not None:  # Pivot.
-        steps, first, ranks = np.unique(steps, return_index=True, return_inverse=True)
+        ranks, steps = distinct(steps).searchsorted(steps), distinct(steps)
         check_size(len(steps), width)
         values = lay_out(values, ranks, len(steps), duplicates, columns[series], width)
-        numbers, times = numbers[first], lay_out(times[:, None], ranks, len(steps), "max")[:, 0]
+        latest = np.empty(len(steps), dtype=np.intp)
+        latest[ranks[order := times.argsort(kind="stable")]] = order
+        numbers, times = numbers[latest], times[latest]
         inputs, is_timed = np.empty((len(steps), 0)), np.ones(len(steps), dtype=bool)
         labels = None if labels is None else time_labels(grid, found.layout, steps)
     elif not np.array_equal(columns, np.arange(width)):

@@ -27,7 +27,7 @@ from annest.forecasting._series.spacing import find_grid
 
 @dataclass(frozen=True)
 class Panel:
-    """Values (steps x series) and inputs (steps x inputs), with all that is known of their table."""
+    """Values (steps x series) and inputs (steps x inputs), and what is known of their table."""
 
     grid: Grid
     layout: Layout
@@ -220,7 +220,7 @@ class Panel:
     def label(self, values: Floats, steps: Ints, last_axis: Sequence[Any] | None = None) -> Any:
         """Label an array of steps x series, or of steps x series x ``last_axis``.
 
-        A frame has two axes only, so in the second case several series get a row per time and series.
+        A frame has two axes only, so in the second case it has a row per time and series.
         """
         library, n_series = self.layout.library, values.shape[1]
         if library == "numpy" or (library != "pandas" and self.layout.time_name is None):

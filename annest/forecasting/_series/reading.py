@@ -46,9 +46,12 @@ def read_rows(
 ) -> Observations:
     """Read a series, or a table of times and inputs with its values ``y``."""
     if y is None:
-        found = _read_series(X, time_column, series_columns, fitted)
+        found = _read_series([X] if np.isscalar(X) else X, time_column, series_columns, fitted)
     else:
-        found, targets = read_inputs(X, time_column, fitted), read_frame(y)
+        found, targets = (
+            read_inputs(X, time_column, fitted),
+            read_frame([y] if np.isscalar(y) else y),
+        )
         if len(targets.rows) != len(found.inputs):
             raise ValueError(f"X has {len(found.inputs)} rows, but y has {len(targets.rows)}.")
         names = column_names(targets, targets.columns)
@@ -74,6 +77,8 @@ def read_inputs(X: Any, time_column: Any, fitted: Layout | None) -> Observations
         if frame.index and holds_dates(frame.index[0]) and not is_count:
             time = frame.index[0]
     columns, stamps = [c for c in frame.columns if c is not time], read_stamps(time, fitted)
+    for column in (column for column in columns if column.words):
+        column.as_numbers("Inputs must be numbers. A long table goes to fit whole, without y.")
     names = column_names(frame, columns)
     layout = replace(_layout(frame, stamps), n_inputs=len(columns), input_names=names)
     no_values = np.empty((len(frame.rows), 0))
@@ -89,6 +94,14 @@ def column_names(frame: Frame, columns: list[Column]) -> list[Any] | None:
 def _read_series(
     X: Any, time_column: Any, series_columns: Any, fitted: Layout | None
 ) -> Observations:
+    if (
+        fitted
+        and fitted.n_series > 1
+        and hasattr(X, "iloc")
+        and X.ndim == 1
+        and X.index.isin(fitted.names or []).all()
+    ):
+        X = X.to_frame().T  # One row of a pandas frame.
     frame = _read_filled(X, fitted)
     stamps, keys, columns = find_roles(frame, time_column, series_columns, fitted)
     if not columns:
@@ -110,17 +123,10 @@ def _read_series(
     if stamps is None:
         return replace(found, labels=labels)
     if stamps.column in frame.columns and frame.library != "numpy":
-        labels = _native_column(X, stamps.column.label)
+        table = nw.from_native(X)
+        table = table.collect() if isinstance(table, nw.LazyFrame) else table
+        labels = table.get_column(stamps.column.label).to_native()
     return replace(found, times=stamps.times, zone=stamps.zone, labels=labels)
-
-
-def _native_column(X: Any, label: Any) -> Any:
-    table = nw.from_native(X)
-    return (
-        (table.collect() if isinstance(table, nw.LazyFrame) else table)
-        .get_column(label)
-        .to_native()
-    )
 
 
 def _read_filled(X: Any, fitted: Layout | None) -> Frame:

@@ -8,7 +8,7 @@ import numpy as np
 
 from annest._checks import is_auto
 from annest._frames import Column, Frame, TimeType, holds_dates, holds_numbers, phrase, read_times
-from annest._frames.clock import SECOND, zone_of_offsets
+from annest._frames.clock import DAY, SECOND, zone_of_offsets
 from annest._frames.dates import read_clock
 from annest._types import Floats
 from annest.forecasting._series.long import find_keys
@@ -71,7 +71,10 @@ def find_roles(
     time = given_time(frame, time_column, fitted) or _find_time(frame.index, columns)
     if time is None:
         return Roles(None, [], columns)
-    stamps, columns = read_stamps(time, fitted), [c for c in columns if c is not time]
+    stamps = read_stamps(time, fitted)
+    columns = [
+        c for c in columns if c is not time and not (c.time_type or (c.words and holds_dates(c)))
+    ]
     clocks = [c for c in columns if c.words and all(map(_TIME_OF_DAY.fullmatch, c.words))]
     if len(clocks) == 1 and stamps.time_type:  # The date and the time of day have a column each.
         since_midnight = np.array([*map(read_clock, clocks[0].words), np.nan])[clocks[0].codes]
@@ -90,10 +93,9 @@ def find_roles(
         names = series_columns if is_list else [series_columns] * (series_columns is not None)
         keys = [_named(frame, "series_columns", name) for name in names]
     # Beside columns that name the series, other text only describes them.
-    is_settled = keys or not is_auto(series_columns)
-    return Roles(
-        stamps, keys, [c for c in columns if c not in keys and not (is_settled and _is_text(c))]
-    )
+    if keys or not is_auto(series_columns):
+        columns = [column for column in columns if column not in keys and not _is_text(column)]
+    return Roles(stamps, keys, columns)
 
 
 def given_time(frame: Frame, time_column: Any, fitted: Layout | None) -> Column | None:
@@ -112,7 +114,9 @@ def read_stamps(column: Column, fitted: Layout | None) -> Stamps:
             zone = zone_of_offsets(found.ticks[known], found.offsets[known])
         return Stamps(column, found.ticks, zone, found.type, found.date_order)
     numbers = column.as_numbers("Times must be numbers or dates; time_column= names their column.")
-    unit = fitted.epoch_unit if fitted else _epoch_unit(numbers)
+    # Elapsed times, which are read in days, count from 1970 too.
+    unit = DAY if column.cells.dtype.kind == "m" else _epoch_unit(numbers)
+    unit = fitted.epoch_unit if fitted else unit
     return Stamps(column, np.rint(numbers * unit) if unit else numbers, epoch_unit=unit)
 
 
@@ -125,7 +129,9 @@ def _named(frame: Frame, parameter: str, name: Any) -> Column:
 
 
 def _is_text(column: Column) -> bool:
-    return column.is_categorical or (bool(column.words) and not holds_numbers(column))
+    """Tell names, also such as 10.0.0.1, from numbers with some cells that cannot be read."""
+    recurs = 0 < len(column.words) <= len(column.codes) / 3 and column.codes.min() >= 0
+    return column.is_categorical or recurs or (bool(column.words) and not holds_numbers(column))
 
 
 def _is_filler(column: Column) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from annest._checks import check_memory
 from annest._frames.clock import DAY
 from annest._types import Bools, Floats, Ints
-from annest.forecasting._series.grid import Grid
+from annest.forecasting._series.grid import Grid, distinct
 from annest.forecasting._series.labels import series_frame
 
 DUPLICATES = ("raise", "mean", "sum", "max", "first", "last")
@@ -89,26 +89,26 @@ def refuse_repeats(
     grid: Grid, values: Floats, steps: Ints, times: Floats, series: Ints | None
 ) -> None:
     """Refuse a series with two values at one time, or with several in most steps."""
-    if len(np.unique(steps)) == len(steps):
+    if len(taken := distinct(steps)) == len(steps):
         return
     width = values.shape[1] if series is None else int(series.max()) + 1
-    cells, known = _cells(values, steps - steps.min(), series, width)
+    check_size(len(taken), width)
+    cells, known = _cells(values, taken.searchsorted(steps), series, width)
+    if not (is_shared := np.bincount(cells)[cells] > 1).any():
+        return
     times = np.broadcast_to(times[:, None], known.shape)[known]
-    in_order = np.sort(cells)
-    shared = np.isin(cells, in_order[1:][np.diff(in_order) == 0])
-    pairs, counts = np.unique(np.c_[times[shared], cells[shared]], axis=0, return_counts=True)
+    pairs, counts = np.unique(np.c_[times[is_shared], cells[is_shared]], axis=0, return_counts=True)
     advice = "merge them with duplicates='mean', 'sum', 'max', 'first' or 'last'"
     if len(repeated := np.unique(pairs[counts > 1, 0])):
-        shown = [
-            f"{grid.show(t)} ({np.sum(steps == grid.steps(t[None]))} rows)" for t in repeated[:3]
-        ]
+        n_rows = [np.sum(steps == step) for step in grid.steps(repeated[:3])]
+        shown = [f"{grid.show(time)} ({n} rows)" for time, n in zip(repeated, n_rows, strict=False)]
         raise ValueError(
-            f"{len(repeated):,} time(s) are repeated: {', '.join(shown)}{', ...' * (len(repeated) > 3)}. "
-            f"Drop the extra rows, or {advice}. If the clocks changed, give the times their time "
-            "zone. If the rows are different series, name their column with series_columns=."
+            f"{len(repeated):,} time(s) are repeated, such as {', '.join(shown)}. Drop the extra "
+            f"rows, or {advice}. If the clocks changed, give the times their time zone. If the "
+            "rows are different series, name their column with series_columns=."
         )
     # Even a poller that is half a step off the grid puts only half of its rows in shared steps.
-    if len(np.unique(steps)) > 3 and shared.mean() > 0.75:
+    if len(taken) > 3 and is_shared.mean() > 0.75:
         raise ValueError(
             f"These rows come more often than the steps of {grid.describe_step()}. Resample "
             f"them, or {advice}."
@@ -122,7 +122,7 @@ def refuse_strays(grid: Grid, rows: Rows, n_known: int = 0) -> None:
     """
     if np.ptp(steps := np.append(rows.steps, [0, n_known - 1][: 2 * n_known])) <= 100 + n_known:
         return
-    steps = np.unique(steps)
+    steps = distinct(steps)
     gaps = np.where((steps[:-1] >= 0) & (steps[1:] < n_known), 1, np.diff(steps))
     widest = int(gaps.argmax())
     gap, rest = gaps[widest], np.ptp(steps) - gaps[widest]

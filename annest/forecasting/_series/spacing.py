@@ -7,16 +7,16 @@ import numpy as np
 
 from annest._frames.clock import DAY, HOUR, MINUTE, SECOND, WEEK, as_dates, to_local
 from annest._types import Bools, Floats, Ints
-from annest.forecasting._series.grid import Grid
+from annest.forecasting._series.grid import Grid, distinct
 from annest.forecasting._series.reading import Observations
 
-#: The steps that people set pollers to. One within `_DRIFT` of these is taken to be it: a poller
-#: that sleeps between polls runs a little slow, and its cycles are still those of the clock.
+#: The steps that people set pollers to. A poller that sleeps between polls runs a little slow, yet
+#: its cycles are those of the clock. So a step within `_DRIFT` of one of these is taken to be it.
 _ROUND_STEPS = np.r_[
     np.outer([SECOND, MINUTE], [1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30]).ravel(),
     HOUR * np.array([1, 2, 3, 4, 6, 8, 12, 24, 168]),
 ]
-_DRIFT = 0.02
+_DRIFT = {"steady": 0.02, "jittered": 0.08}
 #: A series that is closed for less of the time than this just has missing values.
 _LEAST_CLOSED = 1 / 8
 
@@ -26,7 +26,7 @@ def find_grid(found: Observations, *, must_be_even: bool) -> Grid:
     if found.times is None:
         return Grid()
     grid = Grid("tick" if found.is_dated else "number", zone=found.zone)
-    ticks = _distinct(found.times)
+    ticks = distinct(found.times)
     if len(ticks) < 2:
         raise ValueError(
             f"A series needs at least 2 different times, but all {len(found.times)} sample(s) are "
@@ -34,49 +34,41 @@ def find_grid(found: Observations, *, must_be_even: bool) -> Grid:
         )
     # Links that are polled one after another have stamps of their own. The fullest sets the step.
     fullest = found.times[_rows_of_fullest(found)]
-    pacing = _distinct(fullest) if len(fullest) < 0.75 * len(ticks) else ticks
+    pacing = distinct(fullest) if len(fullest) < 0.75 * len(ticks) else ticks
     pacing = pacing if len(pacing) > 2 else ticks
     grid = _dated(grid, ticks, pacing) if found.is_dated else _spaced(grid, pacing, 1.0)
 
-    # Most gaps of a series are about one step, or nearly whole steps. Those of random times are not.
+    # Most gaps are about one step, or nearly whole steps. Those of random times are not.
     gaps = np.diff(pacing) / grid.step
     whole = np.rint(gaps)
     is_whole = (whole > 0) & (abs(gaps - whole) < 0.25)
     if must_be_even and grid.unit != "month" and max(is_whole.mean(), np.mean(whole == 1)) < 0.6:
         raise ValueError(
             f"The times are not evenly spaced: {np.sum(~is_whole)} of {len(pacing)}, such as "
-            f"{grid.show(pacing[is_whole.argmin() + 1])}, fall between steps of {grid.describe_step()}. "
-            "Put them on a grid, as series.resample('5min').mean() does, or pass duplicates='mean' "
-            "to use the nearest of these steps."
+            f"{grid.show(pacing[is_whole.argmin() + 1])}, fall between steps of "
+            f"{grid.describe_step()}. Put them on a grid, as series.resample('5min').mean() does, "
+            "or pass duplicates='mean' to use the nearest of these steps."
         )
     return grid
-
-
-def _distinct(times: Floats) -> Floats:
-    return times if np.all(times[1:] > times[:-1]) else np.unique(times[~np.isnan(times)])
 
 
 def _rows_of_fullest(found: Observations) -> Bools:
     is_known = ~np.isnan(found.values)
     if found.series is None:
         return np.asarray(is_known[:, is_known.sum(axis=0).argmax()])
-    return np.asarray(
-        (found.series == np.bincount(found.series[is_known], minlength=1).argmax()).any(axis=1)
-    )
+    fullest = np.bincount(found.series[is_known], minlength=1).argmax()
+    return np.asarray((found.series == fullest).any(axis=1))
 
 
 def _dated(grid: Grid, ticks: Floats, pacing: Floats) -> Grid:
     on_wall, local = replace(grid, is_local=grid.zone is not None), to_local(pacing, grid.zone)
-    if found := _monthly(on_wall, _distinct(local)):
-        return found
-    gaps = np.diff(pacing)
-    if gaps.max() > 1.2 * gaps.min() and (
-        found := _with_closings(on_wall, to_local(ticks, grid.zone), _distinct(local))
-    ):
-        return found
-    if grid.zone and _follows_local_clock(pacing, local):
-        return _spaced(on_wall, _distinct(local), SECOND)
-    return _spaced(grid, pacing, SECOND)
+    gaps, local_pacing = np.diff(pacing), distinct(local)
+    found = _monthly(on_wall, local_pacing)
+    if not found and gaps.max() > 1.2 * gaps.min():
+        found = _with_closings(on_wall, to_local(ticks, grid.zone), local_pacing)
+    if not found and grid.zone and _follows_local_clock(pacing, local):
+        found = _spaced(on_wall, local_pacing, SECOND)
+    return found or _spaced(grid, pacing, SECOND)
 
 
 def _spaced(grid: Grid, counts: Floats, unit: float) -> Grid:
@@ -87,14 +79,16 @@ def _spaced(grid: Grid, counts: Floats, unit: float) -> Grid:
         # The shortest gap that is common: longer ones are missing rows, rarer ones are accidents.
         short = np.quantile(gaps, 0.1, method="lower")
         step = float(np.median(gaps[(gaps >= short) & (gaps < 1.5 * short)]))
-    single = gaps[np.abs(gaps - step) < step / 2]
-    # Of a jittered step, prefer a round one if the jitter explains the difference.
-    if np.mean(single == step) < 0.6:
-        step, slack = float(single.mean()), 3 * single.std() / np.sqrt(len(single))
-        rounded = (round(step / size) * size for size in (60 * unit, unit))
-        step = next((r for r in rounded if abs(r - step) <= min(slack, 0.1 * step)), step)
+    kind = "steady" if np.mean(gaps[np.abs(gaps - step) < step / 2] == step) >= 0.6 else "jittered"
+    if kind == "jittered":
+        for _ in range(5):  # Move to the middle of the gaps of one step.
+            single = gaps[np.abs(gaps - step) < step / 2]
+            step = float(single.mean())
+        # Prefer whole minutes or seconds, if the jitter explains the difference.
+        slack = min(3 * single.std() / np.sqrt(len(single)), 0.1 * step)
+        step = _rounded(step, (60 * unit, unit), slack)
     nearest = float(_ROUND_STEPS[np.abs(_ROUND_STEPS / step - 1).argmin()])
-    if grid.unit == "tick" and abs(nearest / step - 1) <= _DRIFT:
+    if grid.unit == "tick" and abs(nearest / step - 1) <= _DRIFT[kind]:
         step = nearest
 
     # The latest stamps set the origin, since later rows will continue them.
@@ -102,9 +96,14 @@ def _spaced(grid: Grid, counts: Floats, unit: float) -> Grid:
     origin = float(counts[-1] + offsets[len(offsets) // 2])
     if offsets[0] < offsets[-1]:  # A poll that is due at 12:05:00 is stamped a little later.
         slack = min(3 * np.median(np.abs(offsets - np.median(offsets))), 0.1 * step)
-        rounded = (round(origin / size) * size for size in (step, 60 * unit, unit))
-        origin = next((r for r in rounded if abs(r - origin) <= slack), origin)
+        origin = _rounded(origin, (step, 60 * unit, unit), slack)
     return replace(grid, origin=origin, step=step)
+
+
+def _rounded(value: float, sizes: tuple[float, ...], slack: float) -> float:
+    """Round to the first of some sizes that moves a value by no more than ``slack``."""
+    candidates = (round(value / size) * size for size in sizes)
+    return next((near for near in candidates if abs(near - value) <= slack), value)
 
 
 def _follows_local_clock(elapsed: Floats, local: Floats) -> bool:
@@ -150,9 +149,8 @@ def _monthly(grid: Grid, local: Floats) -> Grid | None:
     counts = np.unique(best.month_counts(local))
     if np.mean(days_off(best) <= slack) < 0.9 or len(counts) < 2:
         return None
-    return replace(
-        best, origin=float(counts[0]), step=float(np.gcd.reduce(np.diff(counts).astype(int)))
-    )
+    step = np.gcd.reduce(np.diff(counts).astype(int))
+    return replace(best, origin=float(counts[0]), step=float(step))
 
 
 def _with_closings(grid: Grid, local: Floats, pacing: Floats) -> Grid | None:
@@ -167,27 +165,31 @@ def _with_closings(grid: Grid, local: Floats, pacing: Floats) -> Grid | None:
     cycles = [int(p / grid.step) for p in periods if p % grid.step == 0]
     if not cycles or grid.step < SECOND:
         return None
-    points = np.unique(replace(grid, is_local=False).steps(local))
-    is_open = np.all(
-        [np.resize(_open_points(points, cycle), cycles[-1]) for cycle in cycles], axis=0
-    )
-    # One weekend without rows is enough to show a working week.
-    is_weekday = np.is_busday(as_dates(grid.origin + np.arange(cycles[-1]) * grid.step, "D"))
-    if grid.step <= DAY and np.ptp(local) >= WEEK and is_weekday[points % cycles[-1]].all():
+    points = distinct(replace(grid, is_local=False).steps(local))
+    is_open = np.ones(cycles[-1], dtype=bool)
+    for cycle in cycles:
+        is_open &= np.resize(
+            _open_points(points, cycle, 3 if cycle * grid.step > WEEK else 2), len(is_open)
+        )
+    # One weekend without rows, from a Friday to a Monday, is enough to show a working week.
+    days = distinct(as_dates(local, "D").astype(int))
+    is_weekday = np.is_busday(as_dates(grid.origin + np.arange(len(is_open)) * grid.step, "D"))
+    skips_weekend = np.any((days[:-1] % 7 == 1) & (np.diff(days) == 3))  # Day 1 was a Friday.
+    if skips_weekend and len(days) > 5 and is_weekday[points % len(is_open)].all():
         is_open &= is_weekday
     return replace(grid, is_open=is_open) if is_open.mean() <= 1 - _LEAST_CLOSED else None
 
 
-def _open_points(points: Ints, cycle: int) -> Bools:
+def _open_points(points: Ints, cycle: int, n_sightings: int) -> Bools:
     """Mark the points of a cycle, less those that are skipped too regularly for lost rows."""
-    seen = np.unique(points % cycle)
+    seen = distinct(points % cycle)
     jumps = np.diff(seen, append=seen[0] + cycle)
     rank = seen.searchsorted(points[:-1] % cycle)
     is_next = np.diff(points) == jumps[rank]
-    # A closing must be seen twice from end to end, and be unlikely at the rate that rows are lost.
+    # A closing must be seen from end to end, and be unlikely at the rate that rows are lost.
     loss = (np.sum(~is_next) + 1) / (len(is_next) + 2)
     chance = cycle * loss ** ((jumps - 1) * (np.ptp(points) / cycle))
-    is_closing = (np.bincount(rank, is_next, len(seen)) >= 2) & (chance < 0.05)
+    is_closing = (np.bincount(rank, is_next, len(seen)) >= n_sightings) & (chance < 0.02)
     is_open = np.roll(np.repeat(~is_closing, jumps), seen[0])
     is_open[seen] = True
     return is_open
