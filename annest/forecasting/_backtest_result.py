@@ -56,9 +56,7 @@ class Backtest(Report, Saved):
         for rank, season in enumerate(self._seasons):
             lengths[f"seasonal naive {season}" if rank else "seasonal naive"] = season
         return {
-            name: past.recall(self._origins, lag - np.arange(horizon) % lag)
-            .swapaxes(0, 1)
-            .reshape(self.y_pred.shape)
+            name: past.repeat(self._origins, lag, horizon).swapaxes(0, 1).reshape(self.y_pred.shape)
             for name, lag in lengths.items()
         }
 

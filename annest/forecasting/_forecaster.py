@@ -58,8 +58,8 @@ class SlidingWindowForecaster(RegressorMixin, Estimator):
         The lengths of the seasons in steps, such as ``[24, 168]`` for hourly data.
     strategy : {"auto", "recursive", "direct"}, default="auto"
         Whether one regressor is fed its own forecasts, or each step ahead has one of its own.
-        With an ``estimator``, ``"auto"`` is recursive. Without, the other two run a ridge
-        regression alone in that way.
+        With an ``estimator``, ``"auto"`` is recursive. Without, ``"recursive"`` runs an
+        `ELMRegressor` alone, and ``"direct"`` a ridge regression.
     max_horizon : int, duration or None, default=None
         The steps ahead that the direct strategy fits a regressor for, which it needs. A given
         ``estimator`` forecasts no further.

@@ -11,6 +11,7 @@ from annest.forecasting._lagged import Lagged, check_lags
 from annest.forecasting._mixture import Mixture
 from annest.forecasting._model import Model
 from annest.forecasting._series import DUPLICATES, Panel
+from annest.regressors import ELMRegressor
 
 
 def check_parameters(forecaster: Any) -> None:
@@ -48,6 +49,9 @@ def make_model(forecaster: Any, panel: Panel) -> Model:
         return Lagged(forecaster.estimator, n_direct, **options)
     if is_auto(forecaster.strategy):
         return Mixture(**options)
+    if n_direct == 1:
+        return Lagged(ELMRegressor(random_state=0), n_direct, **options)
+    # A network for each step would be slow, so the direct strategy is linear.
     # The least penalty recovers an exact relation, and the greatest suits pure noise.
     return Lagged(RidgeCV(np.logspace(-8, 4, 13).tolist()), n_direct, **options)
 

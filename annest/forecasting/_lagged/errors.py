@@ -96,8 +96,8 @@ class PastErrors:
             growth = np.log(sizes[half:].mean(axis=0) / sizes[:half].mean(axis=0)) / np.log(3)
         widening = ((steps + 1) / (rows + 1))[:, None] ** np.clip(growth, 0, 0.5)
         # Overlapping forecasts repeat one another: far ahead, a history holds few independent ones.
-        # Estimating a centre and a spread from n of them widens a 90% band by about 1 + 2 / n.
-        return errors, rows, widening * (1 + 2 * (rows[:, None] + 1) / max(len(self.steps), 1))
+        # Estimating a centre and a spread from n of them widens a band by about 1 + 3 / n.
+        return errors, rows, widening * (1 + 3 * (rows[:, None] + 1) / max(len(self.steps), 1))
 
     def _paths(self, length: int, n_series: int) -> Floats:
         """Return whole paths of errors in their units, with none missing."""

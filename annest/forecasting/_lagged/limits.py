@@ -4,7 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from annest._types import Floats, Ints
+from annest._types import Bools, Floats, Ints
 from annest.forecasting._bounds import find_bounds, range_before
 from annest.forecasting._lagged.scaling import Scaling, encode, mean_of_known, padded
 from annest.forecasting._lagged.windows import Past
@@ -52,8 +52,8 @@ def fences(
 ) -> tuple[Floats, Floats]:
     """Return the least and greatest scaled forecast, for ``inputs`` of horizon x origins x columns.
 
-    Each is horizon x forecasts. The margin around the values seen is in the series' own units,
-    since a margin in logarithms would allow many times the peak.
+    Each is horizon x origins x series. The margin around the values seen is in the series' own
+    units, since a margin in logarithms would allow many times the peak.
     """
     low, high = extremes(limits, past, origins)
     ahead = np.arange(1, len(inputs) + 1)[:, None, None]
@@ -65,8 +65,14 @@ def fences(
     lower = encode(scaling, low - margin) + np.minimum(drift, 0) - room
     upper = encode(scaling, high + margin) + np.maximum(drift, 0) + room
     # A series with no value yet is held at 0, since the regressor may not take NaN.
-    lower, upper = (np.where(np.isnan(low), 0.0, fence) for fence in (lower, upper))
-    return lower.reshape(len(inputs), -1), upper.reshape(len(inputs), -1)
+    return np.where(np.isnan(low), 0.0, lower), np.where(np.isnan(low), 0.0, upper)
+
+
+def lost(limits: Limits, scaled: Floats, fences: tuple[Floats, Floats]) -> Bools:
+    """Mark a forecast from the step at which it hits a fence, unless a trend leads that way."""
+    trend = padded(limits["trend"], scaled, 0.0)
+    hits = ((scaled <= fences[0]) & (trend >= 0)) | ((scaled >= fences[1]) & (trend <= 0))
+    return np.logical_or.accumulate(hits) if hits.any() else hits
 
 
 def _steady_trend(values: Floats) -> Floats:

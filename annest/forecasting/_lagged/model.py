@@ -12,7 +12,7 @@ from annest._types import Floats, Ints
 from annest.forecasting._bounds import within_bounds
 from annest.forecasting._cycles import find_seasons
 from annest.forecasting._lagged.errors import MEMORY, PastErrors, Run
-from annest.forecasting._lagged.limits import extremes, fences, learn_limits
+from annest.forecasting._lagged.limits import extremes, fences, learn_limits, lost
 from annest.forecasting._lagged.scaling import Scaling, decode, encode, fit_scaling, padded
 from annest.forecasting._lagged.stepping import needed_lags, step_forward
 from annest.forecasting._lagged.windows import Past, check_lags, interpolated, seasonal_lags
@@ -160,15 +160,22 @@ class Lagged:
             windows = past.recall(starts, recalled)
             is_unseen = np.isnan(windows[0])
             known = inputs.take(starts + np.arange(horizon)[:, None], axis=0, mode="clip")
-            scaling, limits = None, None
-            if self.target_transform is not None:
+            step = partial(step_forward, regressors, self.lags_, recalled, known)
+            if self.target_transform is None:
+                path = step(np.where(is_unseen, 0.0, windows), None)
+            else:
                 scaling = self._scaling(past, starts)
-                windows = encode(scaling, windows)
                 limits = fences(self.limits_, scaling, past, starts, known)
-            windows[:, is_unseen] = 0.0
-            path = step_forward(regressors, self.lags_, recalled, windows, known, limits)
+                scaled = step(np.where(is_unseen, 0.0, encode(scaling, windows)), limits)
+                path = decode(scaling, scaled)
+                if (is_lost := lost(self.limits_, scaled, limits)).any():
+                    np.copyto(
+                        path,
+                        past.repeat(starts, max(self.seasons_, default=1), horizon),
+                        where=is_lost,
+                    )
             path[:, is_unseen] = np.nan
-            forecasts[block] = (path if scaling is None else decode(scaling, path)).swapaxes(0, 1)
+            forecasts[block] = path.swapaxes(0, 1)
         return self._bounded(forecasts, past, origins)
 
     def _scaling(self, past: Past, origins: Ints) -> Scaling:

@@ -35,13 +35,13 @@ def step_forward(
     regressors: list[Any],
     lags: Ints,
     recalled: Ints,
-    windows: Floats,
     inputs: Floats,
+    windows: Floats,
     fences: tuple[Floats, Floats] | None,
 ) -> Floats:
     """Return horizon x origins x series, from ``windows`` of ``recalled`` x origins x series.
 
-    ``inputs`` is horizon x origins x columns, and each fence is horizon x forecasts. With k
+    ``inputs`` is horizon x origins x columns, and the fences are shaped as the result. With k
     regressors, each window gives the next k steps, and then slides on by k. So one regressor is the
     recursive strategy, and one for every step is the direct strategy.
     """
@@ -65,7 +65,9 @@ def step_forward(
             X = np.hstack([X, np.repeat(inputs[step], n_series, axis=0)])
         predicted = predictors[turn](X)
         if fences is not None:
-            predicted = np.minimum(np.maximum(predicted, fences[0][step]), fences[1][step])
+            predicted = np.minimum(
+                np.maximum(predicted, fences[0][step].ravel()), fences[1][step].ravel()
+            )
         path[len(recalled) + step] = predicted
     return np.reshape(path[len(recalled) :], (horizon, n_origins, n_series))
 

@@ -56,6 +56,10 @@ class Past:
         values[:, rows, series] = np.where(latest < 0, np.nan, seen)
         return values
 
+    def repeat(self, origins: Ints, season: int, horizon: int) -> Floats:
+        """Return the naive forecasts that repeat the last season: horizon x origins x series."""
+        return self.recall(origins, season - np.arange(horizon) % season)
+
     def ahead(self, origins: Ints, horizon: int) -> Floats:
         """Return what happened from each origin on: origins x horizon x series."""
         steps = origins[:, None] + np.arange(horizon)
