@@ -16,6 +16,7 @@ from annest._display import run_tasks
 from annest._solvers.prepare.replicates import group_codes
 from annest._types import Floats, Ints, Seed
 from annest.forecasting import SlidingWindowForecaster, make_rolling_scorer
+from annest.forecasting._series import check_horizon
 from annest.metrics import _greater_is_better, _Metric, _Metrics, _perfect_score, _resolve
 from annest.model_selection._fitting import fit_with_groups, seeded, take, take_inputs
 from annest.model_selection._sweep_plan import Run, plan_runs, plan_sizes, timed_rows
@@ -36,7 +37,7 @@ def training_size_sweep(
     subset: str | None = None,
     n_repeats: int = 1,
     metrics: _Metrics = ("rmse", "r2"),
-    horizon: int = 1,
+    horizon: Any = 1,
     n_jobs: int | None = None,
     verbose: bool = False,
     random_state: Seed = None,
@@ -76,8 +77,8 @@ def training_size_sweep(
         Names such as ``"mae"``, ``"mape"``, ``"mmre"``, ``"pred25"`` and ``"pearson_r"``, or a dict
         of functions of ``(y_true, y_pred)``. All are taken from the same predictions. The result
         goes by the first unless told otherwise.
-    horizon : int, default=1
-        How many steps ahead a forecaster is judged, as the test values arrive.
+    horizon : int, str or timedelta, default=1
+        How far ahead a forecaster is judged, as the test values arrive.
     n_jobs : int, default=None
         The number of jobs that share the fits. It does not change the result.
     verbose : bool, default=False
@@ -101,14 +102,15 @@ def training_size_sweep(
     >>> sweep.smallest_sufficient_size()
     200
     """
-    functions, horizon = _resolve(metrics), check_integer("horizon", horizon)
+    functions = _resolve(metrics)
+    check_horizon(horizon)
     is_forecaster = any(
         isinstance(part, SlidingWindowForecaster)
         for part in (estimator, *clone(estimator).get_params().values())
     )
     subset = _check_subset(subset, is_forecaster)
     if is_forecaster:
-        X, y, order = timed_rows(X, y)
+        X, y, order = timed_rows(estimator, X, y)
     elif y is None or horizon != 1:
         raise ValueError(
             "A regressor needs y, and has no horizon. To sweep over a series, wrap the regressor "
@@ -168,7 +170,7 @@ class _Sweep:
     estimator: Any
     metrics: Mapping[str, _Metric]
     recent: bool
-    horizon: int | None
+    horizon: Any
 
     def score(
         self, X: Any, y: Any, groups: Ints | None, run: Run, size: int

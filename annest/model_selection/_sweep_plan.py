@@ -30,9 +30,10 @@ class Run(NamedTuple):
     seed: int
 
 
-def timed_rows(X: Any, y: Any) -> tuple[Any, Any, Ints]:
+def timed_rows(estimator: Any, X: Any, y: Any) -> tuple[Any, Any, Ints]:
     """Return a forecaster's data with a time on every row, and its observations in time order."""
-    found = read_rows(X, y)
+    roles = [getattr(estimator, name, "auto") for name in ("time_column", "series_columns")]
+    found = read_rows(X, y, roles[0], roles[1])
     is_observed = ~np.isnan(found.values).all(axis=1)
     if found.times is None:
         values = found.values[:, 0] if found.values.shape[1] == 1 else found.values

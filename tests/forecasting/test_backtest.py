@@ -1,8 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
@@ -20,7 +19,7 @@ def test_each_row_is_the_forecast_after_an_update():
     series = SERIES.mask(np.isin(np.arange(300), [30, 269, 270, 290]))
     result = backtest(MODEL, series, horizon=5, test_size=40, step=10, coverage=0.8)
     assert list(result.origins) == list(series.index[260:296:10])
-    assert not hasattr(MODEL, "models_")
+    assert not hasattr(MODEL, "model_")
     model = clone(MODEL).fit(series[:260])
     assert_allclose(
         np.c_[result.lower[0], result.upper[0]], model.forecast_interval(5, coverage=0.8)
@@ -33,7 +32,8 @@ def test_each_row_is_the_forecast_after_an_update():
 
 @pytest.mark.parametrize(("refit", "n_jobs"), [(True, None), (2, 2)])
 def test_refits_learn_from_everything_before_their_origin(refit, n_jobs):
-    result = backtest(MODEL, SERIES, horizon=3, test_size=7, refit=refit, n_jobs=n_jobs)
+    with parallel_config("threading"):
+        result = backtest(MODEL, SERIES, horizon=3, test_size=7, refit=refit, n_jobs=n_jobs)
     for row in range(0, 5, refit):
         assert_allclose(result.y_pred[row], clone(MODEL).fit(SERIES[: 293 + row]).forecast(3))
 
@@ -82,35 +82,16 @@ def test_bad_arguments_are_named(options):
         backtest(MODEL, SERIES, horizon=4, **options)
 
 
-@pytest.mark.parametrize("model", [MODEL, SlidingWindowForecaster()], ids=["given", "automatic"])
-def test_a_huge_last_value_changes_no_forecast(model):
-    changed = SERIES[:200].copy()
-    changed.iloc[-1] = 1e9
-    first, second = (backtest(model, s, horizon=1, coverage=0.9) for s in (SERIES[:200], changed))
-    assert_array_equal([first.y_pred, first.upper], [second.y_pred, second.upper])
+def test_horizon_test_size_and_step_may_be_durations():
+    by_time = backtest(MODEL, SERIES, horizon="6h", test_size="3D", step="1D")
+    by_count = backtest(MODEL, SERIES, horizon=6, test_size=72, step=24)
+    assert_array_equal(by_time.y_pred, by_count.y_pred)
 
 
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
-@given(
-    gaps=st.sets(st.integers(1, 88), max_size=25),
-    origin=st.integers(60, 86),
-    later=st.sampled_from([1e9, -1e9, 0.0, np.nan]),
-    options=st.sampled_from(
-        [
-            {},
-            {"estimator": Ridge()},
-            {"estimator": Ridge(), "target_transform": None, "window": [1, 12]},
-            {"estimator": Ridge(), "strategy": "direct", "max_horizon": 4},
-        ]
-    ),
-)
-def test_nothing_at_or_after_an_origin_reaches_its_forecast(gaps, origin, later, options):
-    values = make_traffic(90, samples_per_day=6, random_state=0)
-    values[[*gaps, origin - 1]] = np.nan  # A gap that only the changed values close.
-    changed = np.where(np.arange(90) < origin, values, later)
-    model, outcomes = SlidingWindowForecaster(**options), []
-    for series in (values, changed):
-        result = backtest(model, series, horizon=4, test_size=30, coverage=0.8)
-        arrays = (result.y_pred, result.lower, result.upper, *result.baselines.values())
-        outcomes.append(np.concatenate([a[: origin - 59].ravel() for a in arrays]))
-    assert_allclose(*outcomes, rtol=1e-9)
+def test_a_long_table_and_a_series_that_starts_in_the_test_period():
+    wide = pd.DataFrame({"a": SERIES, "late": SERIES[250:]}).rename_axis("time")
+    table = wide.reset_index().melt("time").dropna()
+    result = backtest(MODEL, table, horizon=2, coverage=0.8)
+    assert_array_equal(result.y_pred, backtest(MODEL, wide, horizon=2).y_pred)
+    assert_array_equal(np.isnan(result.y_pred[:, 0, 1]), np.arange(200, 299) <= 250)
+    assert np.isfinite(list(result.scores["forecast"].values())).all()

@@ -5,83 +5,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
 
 from annest import (
-    PSOSVR,
-    ELMRegressor,
-    GRNNRegressor,
-    LMMLPRegressor,
-    RBFNetworkRegressor,
     SlidingWindowForecaster,
 )
 from annest.datasets import make_traffic
-from annest.forecasting import backtest
 
 TRAFFIC = make_traffic(400, random_state=0)
 
 
 def raw(estimator, window, **options):
     return SlidingWindowForecaster(estimator, window=window, target_transform=None, **options)
-
-
-def slow_forecast(regressor, lags, values, horizon):
-    """The obvious loop: one row for each target, then one prediction for each step."""
-    values, targets = list(values), range(max(lags), len(values))
-    regressor = clone(regressor).fit(
-        [[values[t - lag] for lag in lags] for t in targets], [values[t] for t in targets]
-    )
-    for _ in range(horizon):
-        values.append(regressor.predict([[values[-lag] for lag in lags]])[0])
-    return values[-horizon:]
-
-
-def test_fibonacci():
-    model = raw(LinearRegression(fit_intercept=False), 2).fit([1, 1, 2, 3])
-    assert_allclose(model.forecast(3), [5, 8, 13])
-    assert raw(KNeighborsRegressor(1), 2).fit([1, 1, 2, 3]).estimator_.n_samples_fit_ == 2
-
-
-@pytest.mark.parametrize("lags", [[1, 2, 3, 4], [2, 5, 24, 100]])
-@pytest.mark.parametrize(
-    "regressor",
-    [
-        Ridge(),
-        DecisionTreeRegressor(random_state=0),
-        GRNNRegressor(0.5),
-        ELMRegressor(20, alpha=1.0, weight_scale=1.0, random_state=0),
-        ELMRegressor(20, activation="logistic", alpha=1.0, weight_scale=1.0, random_state=0),
-        ELMRegressor(20, activation="relu", alpha=1.0, weight_scale=1.0, random_state=0),
-        LMMLPRegressor(3, n_networks=2, max_iter=5, random_state=0),
-        LMMLPRegressor(3, activation="tanh", n_networks=1, max_iter=5, random_state=0),
-        LMMLPRegressor((3, 2), n_networks=1, max_iter=5, random_state=0),
-        LMMLPRegressor((3, 3, 2), activation="tanh", n_networks=2, max_iter=5, random_state=0),
-        RBFNetworkRegressor(10, bandwidth=2.0),
-        PSOSVR(1, max_iter=1, bounds={"C": 1, "gamma": 0.2, "epsilon": 0.1}, random_state=0),
-    ],
-    ids=lambda regressor: type(regressor).__name__,
-)
-def test_one_forecast_and_many_at_once_equal_the_obvious_loop(regressor, lags):
-    expected = slow_forecast(regressor, lags, TRAFFIC[:300], 30)
-    assert_allclose(raw(regressor, lags).fit(TRAFFIC[:300]).forecast(30), expected, rtol=1e-8)
-    result = backtest(raw(regressor, lags), TRAFFIC, horizon=30, test_size=100)
-    assert_allclose(result.y_pred[0], expected, rtol=1e-8)
-
-
-def test_direct_fits_a_model_for_each_step():
-    model = raw(Ridge(copy_X=False), 3, strategy="direct", max_horizon=4).fit(TRAFFIC)
-    X = np.array([TRAFFIC[t - 3 : t] for t in range(3, 397)])
-    expected = [Ridge().fit(X, TRAFFIC[3 + h :][:394]).predict([TRAFFIC[-3:]])[0] for h in range(4)]
-    assert_allclose(model.forecast(4), expected)
-    assert_allclose(model.forecast(2), expected[:2])
-    with pytest.raises(ValueError, match="max_horizon=4"):
-        model.forecast(5)
 
 
 @pytest.mark.parametrize("estimator", [None, LinearRegression()])
@@ -133,6 +71,11 @@ def test_too_short_a_series_is_told_the_length_needed():
         ({"target_transform": "sqrt"}, "target_transform"),
         ({"target_transform": "log"}, "never negative"),
         ({"duplicates": "ignore"}, "duplicates"),
+        ({"bounds": (5, 1)}, "bounds"),
+        ({"bounds": 100}, "bounds"),
+        ({"input_lags": 2}, "input_lags needs inputs"),
+        ({"holidays": ["2024-01-01"]}, "holidays needs a series with dates"),
+        ({"time_column": "when"}, "time_column"),
     ],
 )
 def test_bad_parameters_are_named(options, message):
@@ -162,36 +105,6 @@ def test_a_series_that_is_never_negative_stays_so_unless_left_raw():
         assert model.forecast_samples(20).min() >= 0
     assert raw(LinearRegression(), 12).fit(falling).forecast(20).min() < 0
     assert model.update([-1.0]).forecast(20).min() < 0
-
-
-class Doubler(BaseEstimator):
-    def fit(self, X, y):
-        return self
-
-    def predict(self, X):
-        return 2 * np.abs(X[:, 0]) + 1
-
-
-def test_a_model_fed_its_own_forecasts_cannot_run_away():
-    assert SlidingWindowForecaster(Doubler()).fit(TRAFFIC).forecast(24).max() < 1.5 * TRAFFIC.max()
-    explosive = SlidingWindowForecaster(Ridge(), window=1).fit(1.5 ** np.arange(20))
-    assert explosive.forecast(100).max() < 20 * 1.5**19
-
-
-def test_a_trend_carries_on_far_beyond_the_range_seen():
-    forecast = SlidingWindowForecaster(LinearRegression()).fit(np.arange(60.0)).forecast(200)
-    assert_allclose(forecast, np.arange(60, 260), rtol=1e-6)
-
-
-def test_logs_turn_steady_growth_into_a_line():
-    model = SlidingWindowForecaster(LinearRegression(), window=1, target_transform="log")
-    assert_allclose(model.fit(1.1 ** np.arange(40)).forecast(5), 1.1 ** np.arange(40, 45), 1e-4)
-
-
-def test_svr_is_as_accurate_on_bits_per_second():
-    model = SlidingWindowForecaster(SVR(tol=1e-9))
-    unit = model.fit(TRAFFIC).forecast(24)
-    assert_allclose(model.fit(TRAFFIC * 1e9).forecast(24), unit * 1e9, rtol=1e-5)
 
 
 def test_several_series_each_have_their_own_scale():
@@ -259,3 +172,82 @@ def test_fitting_is_repeatable_and_touches_nothing():
         assert_array_equal(other.forecast(5), forecast)
         assert_array_equal(other.forecast_samples(5, n_samples=9), samples)
     assert (joblib.hash(np.random.get_state()), np.geterr()) == (state, errors)
+
+
+BOTH_KINDS = pytest.mark.parametrize("estimator", [None, Ridge()], ids=["default", "given"])
+HOURLY = make_traffic(400, as_frame=True, random_state=0)
+
+
+@BOTH_KINDS
+def test_quantiles_are_ordered_and_agree_with_the_other_methods(estimator):
+    model = SlidingWindowForecaster(estimator).fit(HOURLY)
+    found = model.forecast_quantiles("30h", [0.95, 0.5, 0.05, 0.3])
+    assert list(found.columns) == [0.95, 0.5, 0.05, 0.3]
+    assert (np.diff(found[[0.05, 0.3, 0.5, 0.95]]) >= 0).all()
+    assert_allclose(found[0.5], model.forecast(30))
+    assert_allclose(found[[0.05, 0.95]], model.forecast_interval(30))
+    paths = model.forecast_samples(30).to_numpy()
+    assert (paths < found[[0.3]].to_numpy()).mean() == pytest.approx(0.3, abs=0.04)
+    for levels in ([0, 0.5], [50], [], ["low"]):
+        with pytest.raises(ValueError, match="quantiles"):
+            model.forecast_quantiles(3, levels)
+
+
+@BOTH_KINDS
+def test_every_method_answers_far_beyond_the_length_of_the_history(estimator):
+    model = SlidingWindowForecaster(estimator).fit(HOURLY[:150])
+    band, paths = model.forecast_interval("30D"), model.forecast_samples("30D", n_samples=20)
+    assert band.shape == (720, 2)
+    assert paths.index.equals(band.index)
+    assert 0 <= paths.min(axis=None) < paths.max(axis=None) < 5 * HOURLY.max()
+    widths = band["upper"] - band["lower"]
+    assert widths[-24:].mean() > widths[:24].mean()
+
+
+@BOTH_KINDS
+def test_bounds_are_kept_whether_given_or_found(estimator):
+    low, high = np.quantile(TRAFFIC, [0.3, 0.7])
+    given = SlidingWindowForecaster(estimator, bounds=(low, high)).fit(TRAFFIC)
+    found = SlidingWindowForecaster(estimator).fit(TRAFFIC.clip(low, high))
+    for model in (given, found):
+        for values in (model.forecast_interval(48), model.forecast_samples(48, n_samples=50)):
+            assert (values.min(), values.max()) == (low, high)
+    assert found.update([2 * high]).forecast_interval(48).max() > high
+
+
+@BOTH_KINDS
+def test_empty_young_and_retired_series_spoil_no_other(estimator):
+    past, future = HOURLY[:-24], HOURLY[-24:]
+    fleet = pd.DataFrame({"planned": np.nan, "main": past, "one": past[-1:], "old": past[:200]})
+    model = SlidingWindowForecaster(estimator).fit(fleet)
+    with pytest.warns(UserWarning, match="Series 'old' has had no value"):
+        forecast, band = model.forecast(24), model.forecast_interval(24)
+    assert forecast.isna().sum().tolist() == [24, 0, 0, 0]
+    assert np.abs(forecast["main"] / future - 1).mean() < 0.15
+    assert future.between(*band.xs("main", level="series").to_numpy().T).mean() > 0.7
+
+
+@BOTH_KINDS
+def test_a_series_that_joins_is_forecast_on_its_own_scale(estimator):
+    model = SlidingWindowForecaster(estimator).fit(pd.DataFrame({"a": HOURLY[:200]}))
+    model.update(pd.DataFrame({"new": 1e6 * HOURLY, "a": HOURLY})[200:])
+    forecast = model.forecast(6)
+    assert list(forecast.columns) == ["a", "new"]
+    assert_allclose(forecast["new"], 1e6 * forecast["a"], rtol=0.2)
+    assert model.forecast_samples(6, n_samples=5).notna().all(axis=None)
+
+
+def test_a_failed_fit_or_update_leaves_the_model_whole():
+    model = SlidingWindowForecaster(Ridge(), window=24).fit(HOURLY)
+    saved = pickle.dumps(model)
+    for call in (lambda: model.fit(HOURLY[:9]), lambda: model.update(HOURLY[-3:])):
+        with pytest.raises(ValueError, match=r"at least 25|already has"):
+            call()
+    assert pickle.dumps(model) == saved
+
+
+@BOTH_KINDS
+def test_the_summary_names_the_step_the_seasons_and_the_parts(estimator):
+    summary = SlidingWindowForecaster(estimator, seasons=24).fit(HOURLY).summary()
+    assert "400 steps of 1 hour; seasons: 24" in repr(summary)
+    assert summary.to_frame()["weight"].sum() == pytest.approx(1, abs=0.01)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
@@ -12,6 +13,7 @@ from annest import SlidingWindowForecaster
 from annest.datasets import make_traffic
 from annest.forecasting import backtest, make_rolling_scorer
 from annest.metrics import SCORERS
+from annest.model_selection import training_size_sweep
 
 SERIES = make_traffic(400, as_frame=True, random_state=0)
 X, y = np.arange(400)[:, None], SERIES.to_numpy()
@@ -111,3 +113,26 @@ def test_a_pipeline_can_derive_inputs_from_the_time():
     assert make_rolling_scorer("r2")(pipeline, X[300:], y[300:]) == pytest.approx(
         pipeline.score(X[300:], y[300:])
     )
+
+
+def test_the_default_model_is_scored_and_searched_at_a_duration():
+    scorer = make_rolling_scorer("mae", horizon="6h")
+    search = GridSearchCV(
+        SlidingWindowForecaster(),
+        {"seasons": [24]},
+        scoring=scorer,
+        cv=[(np.arange(340), np.arange(340, 400))],
+    )
+    result = backtest(SlidingWindowForecaster(seasons=24), SERIES, horizon=6, test_size=60)
+    assert search.fit(SERIES).best_score_ == pytest.approx(
+        -result.step_scores["forecast"]["mae"][5], 1e-4
+    )
+
+
+def test_a_sweep_takes_a_long_table_and_a_duration():
+    table = pd.DataFrame({0.5: SERIES, 1.5: 2 * SERIES}).rename_axis("t").reset_index().melt("t")
+    model = clone(MODEL).set_params(series_columns="variable")
+    sweep = training_size_sweep(
+        model, table, train_sizes=[0.3, 1.0], horizon="3h", metrics=["mape"]
+    )
+    assert np.isfinite(sweep.to_frame().select_dtypes("number")).all(axis=None)

@@ -41,7 +41,7 @@ class PastErrors:
         steps = np.arange(len(past.values))
         self.steps = steps[(~np.isnan(past.values) & past.has_window(steps, warm_up)).any(axis=1)]
         # Beside each block, the other steps must hold a whole direct horizon to learn from.
-        is_enough = len(self.steps) >= 2 * _N_BLOCKS * n_direct
+        is_enough = len(self.steps) >= max(2 * _N_BLOCKS, 3 * n_direct)
         parts = np.array_split(self.steps, _N_BLOCKS) if is_enough else []
         blocks = [range(part[0], part[-1] + 1) for part in parts]
         self.folds = [(block, fit_without(block)) for block in blocks]

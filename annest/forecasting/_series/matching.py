@@ -40,8 +40,8 @@ def rows_of(
         ranks, steps = distinct(steps).searchsorted(steps), distinct(steps)
         check_size(len(steps), width)
         values = lay_out(values, ranks, len(steps), duplicates, columns[series], width)
-        latest = np.empty(len(steps), dtype=np.intp)
-        latest[ranks[order := times.argsort(kind="stable")]] = order
+        latest, order = np.empty(len(steps), dtype=np.intp), times.argsort(kind="stable")
+        latest[ranks[order]] = order
         numbers, times = numbers[latest], times[latest]
         inputs, is_timed = np.empty((len(steps), 0)), np.ones(len(steps), dtype=bool)
         labels = None if labels is None else time_labels(grid, found.layout, steps)

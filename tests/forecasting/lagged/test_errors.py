@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from annest import SlidingWindowForecaster
 from annest.datasets import make_traffic
@@ -73,4 +73,32 @@ def test_bands_follow_each_update_and_fit_and_leave_no_trace():
     assert np.array_equal(model.forecast_interval(6), fresh(300, 350).forecast_interval(6))
     assert np.array_equal(
         model.fit(series).forecast_interval(6), fresh(400, 400).forecast_interval(6)
+    )
+
+
+def test_far_bands_keep_widening_for_a_random_walk_but_not_for_noise():
+    model, ratios = SlidingWindowForecaster(LinearRegression(), window=1, seasons=None), []
+    for series in (NOISE[:1000], NOISE[:1000].cumsum()):
+        widths = np.diff(model.fit(series).forecast_interval(3000))[:, 0]
+        ratios.append(widths[-250:].mean() / widths[250:500].mean())
+    assert ratios[0] < 1.1
+    assert ratios[1] > 1.2
+
+
+def test_levels_beyond_the_errors_seen_keep_widening():
+    model = SlidingWindowForecaster(Ridge(), window=1).fit(NOISE[:60])
+    assert (np.diff(model.forecast_quantiles(1, [0.9, 0.99, 0.999, 0.9999])) > 0).all()
+
+
+def test_an_unseeded_regressor_gives_the_same_bands_after_saving():
+    model = SlidingWindowForecaster(ExtraTreeRegressor(), window=3).fit(NOISE[:200])
+    band = model.forecast_interval(4)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).forecast_interval(4), band)
+
+
+def test_a_band_after_an_idle_spell_stays_near_the_traffic():
+    series = make_traffic(900, random_state=0)
+    series[200:500] *= 1e-5
+    assert (
+        SlidingWindowForecaster(Ridge()).fit(series).forecast_interval(168).max() < 3 * series.max()
     )

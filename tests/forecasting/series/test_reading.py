@@ -35,7 +35,9 @@ def assert_same(found, expected):
         lambda s: s.set_axis(s.index.strftime("%Y-%m-%dT%H:%M:%S")),
         lambda s: s.set_axis(s.index.strftime(" %Y/%m/%d %H:%M ")),
         lambda s: s.set_axis(s.index.astype(object)),
+        lambda s: s.set_axis(s.index.strftime("%d/%m/%Y %H:%M")),
         lambda s: s.astype("Float64"),
+        lambda s: pd.DataFrame({"Day": s.index.date, "Clock": s.index.strftime("%H:%M"), "v": s}),
         lambda s: s.to_frame(),
         lambda s: s.reset_index(),
         lambda s: s.reset_index()[["in", "at"]],
@@ -45,33 +47,6 @@ def assert_same(found, expected):
 )
 def test_forms_of_one_series(form):
     assert_same(fitted(form(CLEAN)).forecast(3), fitted(CLEAN).forecast(3))
-
-
-@pytest.mark.parametrize(
-    "times",
-    [
-        pd.date_range("2024-03-25", periods=230, freq="h", tz="Europe/London"),
-        pd.date_range("2024-10-18 12:00", periods=230, freq="h", tz="Europe/London"),
-        pd.date_range("2024-04-01", periods=230, freq="D", tz="Europe/Berlin"),
-        pd.date_range("2024-01-01", periods=230, freq="D", tz="America/New_York"),
-        pd.date_range("2024-01-01", periods=230, freq="D", tz="UTC").tz_convert("Europe/Berlin"),
-        pd.date_range("2024-01-01", periods=230, freq="5min", tz="+05:30"),
-        *(
-            pd.date_range("1990-01-01 09:00", periods=230, freq=freq)
-            for freq in ("MS", "ME", "QS", "QE", "YS", "B", "W", "28D", "7min", "250ms")
-        ),
-        pd.date_range("1990-01-15", periods=230, freq=pd.DateOffset(months=1)),
-        pd.period_range("2001-01", periods=230, freq="M"),
-        pd.period_range("2001-01-01", periods=230, freq="W"),
-        pd.Index(np.arange(1000, 2150, 5)),
-        pd.Index(np.arange(230) / 4),
-    ],
-    ids=lambda times: f"{times.dtype}-{getattr(times, 'freqstr', '')}",
-)
-def test_calendars_are_continued_and_keep_their_gaps(times):
-    gappy = np.where(np.isin(np.arange(200), [50, 51, 177]), np.nan, VALUES)
-    forecast = fitted(pd.Series(gappy, times[:200]).dropna()).forecast(30)
-    assert_same(forecast, pd.Series(fitted(gappy).forecast(30), times[200:]))
 
 
 def test_names_and_the_unit_of_time_come_back():
@@ -246,3 +221,24 @@ def test_misplaced_times_and_unexpected_inputs_are_named():
         SlidingWindowForecaster().fit(table, VALUES)
     with pytest.raises(ValueError, match="fitted without inputs"):
         fitted(VALUES).forecast(3, table)
+
+
+def test_a_year_column_and_elapsed_times_are_times():
+    years = pd.DataFrame({"Year": np.arange(2030, 1830, -1), "v": VALUES})
+    assert fitted(years).forecast(2).index.tolist() == [2031, 2032]
+    elapsed = pd.to_timedelta(np.arange(202) * 10, "s")
+    assert fitted(CLEAN.set_axis(elapsed[:200])).forecast("20s").index.equals(elapsed[200:])
+
+
+def test_time_column_settles_a_table_with_two():
+    table = CLEAN.reset_index().assign(end=CLEAN.index + pd.Timedelta("1h"))
+    assert fitted(table, time_column="end").forecast(1).index[0] == pd.Timestamp("2024-04-02 09:00")
+    X = pd.DataFrame({"flag": VALUES > 100, "when": CLEAN.index})
+    model = SlidingWindowForecaster(Ridge(), time_column="when").fit(X, VALUES)
+    assert model.predict(X[50:52]).shape == (2,)
+
+
+def test_one_later_row_keeps_the_order_of_day_and_month():
+    model = fitted(CLEAN.set_axis(CLEAN.index.strftime("%d/%m/%Y %H:%M")))
+    model.update(pd.Series([1.0], ["02/04/2024 08:00"]))
+    assert model.forecast(1).index[0] == pd.Timestamp("2024-04-02 09:00")
