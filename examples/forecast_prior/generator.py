@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 
 class Kind(NamedTuple):
-    """A sampling step: its seasons, and the ranges of lengths and horizons that are usual for it."""
+    """A sampling step: its seasons, and its usual ranges of lengths and horizons."""
 
     day: int  # The steps in a day, week and year; 0 where the step is too long or too short.
     week: int
@@ -27,11 +27,11 @@ KINDS = {
     "15 minutes": Kind(96, 672, 0, (400, 12_000), (24, 400), 0.05),
     "30 minutes": Kind(48, 336, 0, (300, 8000), (24, 340), 0.03),
     "hours": Kind(24, 168, 0, (150, 4000), (12, 200), 0.26),
-    "hours, far ahead": Kind(24, 168, 8736, (700, 36_000), (500, 18_000), 0.06),
+    "hours, far ahead": Kind(24, 168, 8736, (700, 36_000), (500, 18_000), 0.05),
     "opening hours": Kind(10, 50, 0, (100, 2000), (10, 100), 0.02),
     "a cycle of any length": Kind(-1, 0, 0, (150, 8000), (12, 600), 0.04),
     "no cycle": Kind(0, 0, 0, (100, 4000), (10, 200), 0.02),
-    "days": Kind(0, 7, 364, (60, 3600), (14, 730), 0.14),
+    "days": Kind(0, 7, 364, (60, 3600), (14, 730), 0.15),
     "weeks": Kind(0, 0, 52, (40, 1000), (8, 104), 0.06),
     "months": Kind(0, 0, 12, (36, 360), (12, 36), 0.13),
     "quarters": Kind(0, 0, 4, (20, 160), (6, 12), 0.03),
@@ -55,16 +55,24 @@ class Series:
         # Two time scales for everything that is not a cycle.
         self.fast = kind.day or kind.week or max(kind.year // 6, 1)
         self.slow = (kind.week if kind.day else kind.year) or 6 * self.fast
+        #: A tidy series is as in a textbook: fixed cycles, steady growth and plain noise, if any.
+        self.tidy = self.maybe(0.1)
         self.time = self.clock()
 
-        if kind.day and self.maybe(0.07):
+        if kind.day and self.maybe(0.1):
             values = self.backlog()
         else:
             cycles = self.daily_cycles() if kind.day else self.longer_cycles()
             size = max(cycles.std(), 0.05) * self.between(*self.pick((0.01, 0.5), *[(0.15, 3)] * 2))
-            signal = cycles + self.drift(size) + self.growth() + self.shocks()
+            signal = cycles + self.growth()
+            if not self.tidy:
+                signal += self.drift(size) + self.shocks()
+            if not self.tidy and self.maybe(0.3):  # A second regime, which takes over or returns.
+                other = self.drift(size * self.between(0.5, 3))
+                busy = np.clip(self.wander(self.n / self.between(1, 10), smooth=True), 0, 1.5)
+                signal += np.cumsum(busy * np.diff(other, prepend=other[0])).clip(-2, 2)
             values = self.measure(signal, self.noise(size))
-        self.values = self.lose_readings(self.distort(values))
+        self.values = self.lose_readings(1.0 * values if self.tidy else self.distort(values))
 
     # Random draws
 
@@ -101,10 +109,15 @@ class Series:
     def clock(self):
         """Return the true time of each step, which slips where rows were lost or clocks changed."""
         time = np.arange(self.n) + self.rng.integers(1000, 100_000)
+        if self.tidy:
+            return time
         if self.kind.day and self.maybe(0.15):
             slips = self.rng.random(self.n) < self.between(1, self.n / self.fast) / self.n
             size = max(self.fast // self.pick(12, 24, 24, 96), 1) * self.pick(1, 1, 1, -1)
             time += np.cumsum(slips * size)
+        if self.kind.day and self.maybe(0.3):  # Mornings that start earlier or later.
+            early = self.wander(self.fast * self.between(0.3, 10), smooth=True)
+            time += np.rint(early * self.fast * self.between(0.004, 0.04)).astype(int)
         return time
 
     def shape(self, period):
@@ -133,7 +146,7 @@ class Series:
 
     def cycle(self, period):
         """Return a cycle whose size and shape may change slowly."""
-        if self.maybe(0.2):
+        if self.tidy or self.maybe(0.15):
             return self.shape(period)
         smooth = self.maybe(0.5)
         size = 1 + self.between(0.01, 0.3) * self.wander(period * self.between(1, 30), smooth)
@@ -146,7 +159,7 @@ class Series:
         day -= day.min()
         off = (np.arange(day.max() + 1) + self.rng.integers(7)) % 7 >= self.pick(5, 5, 5, 6)
         off = off.astype(float)
-        if self.maybe(0.5):
+        if self.maybe(0.5) and not self.tidy:
             off[self.rng.random(len(off)) < 0.02] = 1
             for start in self.rng.integers(len(off), size=self.rng.poisson(len(off) / 100)):
                 stop = start + self.rng.integers(3, 18)
@@ -165,9 +178,9 @@ class Series:
         if week and self.maybe(0.5):
             cycles += self.between(0.02, 0.3 if self.maybe(0.8) else 3) * self.shape(week)
         cycles *= self.between(0.05, 1) * self.maybe(0.8) / max(cycles.std(), 1)
-        if self.maybe(0.12):  # A job that runs several times a day, or a rhythm of its own.
-            period = day / self.pick(2, 3, 4, 6, 12, 24, self.between(0.2, 8))
-            cycles += self.between(0.05, 0.8) * self.cycle(max(period, 2))
+        if self.maybe(0.15):  # A job that runs several times a day, or a rhythm of its own.
+            period = self.pick(day / self.pick(2, 3, 4, 6, 12, 24), self.between(2, 40))
+            cycles += self.between(0.03, 0.6) * self.cycle(max(period, 2))
         if year and self.maybe(0.5):
             cycles += self.between(0.02, 0.3) * self.cycle(year * 365.25 / 364)
         return cycles
@@ -179,7 +192,7 @@ class Series:
             weekly = self.cycle(week) if self.maybe(0.5) else -2 * self.days_off()
             cycles += self.between(0.02, 0.4) * weekly
         if year and self.maybe(0.7):
-            cycles += self.between(0.015, 0.5) * self.cycle(year * (1.0034 if year > 12 else 1))
+            cycles += self.between(0.02, 0.6) * self.cycle(year * (1.0034 if year > 12 else 1))
         if self.maybe(0.08):  # A cycle of no calendar length.
             cycles += self.between(0.02, 0.4) * self.cycle(self.between(3, 5 * self.slow))
         return cycles
@@ -187,27 +200,39 @@ class Series:
     # Everything else
 
     def drift(self, size):
-        """Return levels that wander at several time scales."""
+        """Return a level that wanders: at a few time scales, at all of them, or without return."""
         fast, slow = self.fast, self.slow
-        total = np.zeros(self.n)
-        if self.maybe(0.12):
+        total, form = np.zeros(self.n), self.rng.random()
+        if form < 0.1:
             return total
+        if form < 0.35:  # Long memory, as in network traffic.
+            spans = np.geomspace(1.5, 3 * self.n, 6)
+            heights = spans ** self.rng.uniform(-0.1, 0.4)
+            for span, height in zip(spans, heights / np.interp(slow, spans, heights), strict=True):
+                total += height * self.wander(span)
+            return total * size * self.between(0.05, 0.6)
         for low, high in [(1, 6), (4, max(fast, 8)), (fast, slow), (slow, 40 * slow)]:
-            if self.maybe(0.7):
+            if self.maybe(0.65 if self.kind.day else 0.4):
                 path = self.wander(self.between(low, high), smooth=self.maybe(0.25))
                 total += size * self.between(0.03, 0.8) * path
+        if self.maybe(0.2 if self.kind.day else 0.75):  # A random walk, with momentum.
+            steps = self.wander(self.between(0.2, 2 if self.maybe(0.7) else slow))
+            steps *= np.exp(self.between(0.05, 0.6) * self.wander(3 * slow))
+            walk = np.cumsum(steps)
+            usual = np.abs(walk[slow:] - walk[:-slow]).mean() if self.n > 2 * slow else walk.std()
+            total += walk / usual * min(size * self.between(0.1, 1.5), (slow / self.n) ** 0.5)
         return total
 
     def growth(self):
         """Return linear or compound growth, at a rate that is steady, wanders or changes."""
         if not self.maybe(0.25 if self.kind.day and not self.kind.year else 0.75):
             return 0.0
-        rate = np.full(self.n, self.rng.normal(0.7, 1))
-        if self.maybe(0.6):
+        rate = np.full(self.n, self.rng.normal(0.8, 0.8))
+        if self.maybe(0.2 if self.tidy else 0.6):
             rate += self.between(0.1, 1.5) * self.wander(self.between(self.n / 40, 2 * self.n))
-        if self.maybe(0.25):
+        if self.maybe(0.25) and not self.tidy:
             rate[self.rng.integers(self.n) :] += self.rng.normal()
-        path = np.cumsum(rate) / self.n * self.between(0.05, 1.5)
+        path = np.cumsum(rate) / self.n * self.between(0.1, 2)
         return path if self.maybe(0.5) else np.log1p(path - path.min())
 
     def shocks(self):
@@ -233,11 +258,17 @@ class Series:
         return total
 
     def noise(self, size):
+        if self.tidy:
+            return self.rng.normal(0, self.between(0.005, 0.3) * self.maybe(0.85), self.n)
         noise = self.rng.standard_t(self.pick(2.5, 4, 10, 100, 100), self.n)
         if self.maybe(0.6):
             noise *= np.exp(self.between(0.05, 0.6) * self.wander(self.between(3, 3 * self.slow)))
         if self.maybe(0.15):
             noise *= np.exp(0.5 * self.shape(max(self.fast, 2)).clip(-2, 3))
+        if self.maybe(0.15):  # Noise that alternates, or rings.
+            angle, keep = self.rng.uniform(0.2, np.pi), self.rng.uniform(0.3, 0.95)
+            noise = lfilter([1], [1, -2 * keep * np.cos(angle), keep**2], noise)
+            noise /= noise.std()
         return np.clip(size * self.between(0.02, 1) * noise, -3, 3)
 
     def measure(self, signal, noise):
@@ -253,17 +284,22 @@ class Series:
     def backlog(self):
         """Return the work in a queue, which fills in busy spells and drains or is emptied."""
         period = self.pick(self.fast, self.slow, self.slow)
-        timing = self.shape(period) + self.between(0.05, 1) * self.wander(period / 5, smooth=True)
+        timing = self.shape(period) + self.between(0.02, 1) * self.wander(period / 5, smooth=True)
         busy = timing > self.rng.uniform(-1, 0.5)
         load = np.exp(self.between(0.1, 0.8) * self.wander(period * self.between(0.05, 1)))
         keep = np.exp(-1 / (period * self.between(0.005, 0.2)))
         size = self.between(3, 300)
         arrivals = self.rng.poisson(busy * load * size * (1 - keep))
         work = lfilter([1], [1, -keep], arrivals)
-        if self.maybe(0.3):
+        if self.maybe(0.5):  # Each job leaves after a time of its own.
+            starts = np.repeat(np.arange(self.n), arrivals)
+            stays = self.rng.lognormal(-np.log(1 - keep), self.between(0.2, 1), len(starts))
+            leaving = np.bincount(starts + stays.astype(int) + 1, minlength=self.n)[: self.n]
+            work = np.cumsum(arrivals - leaving)
+        elif self.maybe(0.5):
             work = np.cumsum(arrivals)
             work = work - np.maximum.accumulate(work * ~busy)
-        return np.round(work) if self.maybe(0.6) else work
+        return work
 
     def distort(self, values):
         rng = self.rng

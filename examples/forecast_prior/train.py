@@ -18,7 +18,7 @@ from annest.forecasting._mixture._gate import LEVELS, Pass, Samples, descend, ma
 from annest.forecasting._mixture._tables import Tables
 
 SEED = 0
-PER_SERIES = 64
+PER_SERIES = 80
 BATCH = 256
 #: The widths of an expert's vector, of the trunk and of the head.
 UNITS, TRUNK, HEAD = 24, 160, 64
@@ -49,14 +49,15 @@ def draw_samples(rng):
     return make_samples(features, values[targets[np.concatenate(places)]], floor, column)
 
 
-def generate(n_series, rng):
-    shapes = draw_samples(rng)
-    shapes = shapes._replace(of_experts=shapes.of_experts.astype(np.int8))
-    store = Samples(*(np.empty((n_series * PER_SERIES, *a.shape[1:]), a.dtype) for a in shapes))
-    stop = 0
-    for _ in range(n_series):
-        new = draw_samples(rng)
-        new = new._replace(of_experts=np.rint(new.of_experts / RESOLUTION).clip(-127, 127))
+def generate(numbers):
+    """Return the samples of these series. Each number seeds one, so ranges can be made apart."""
+    store, stop = None, 0
+    for number in numbers:
+        new = draw_samples(np.random.default_rng([SEED, number]))
+        packed = np.rint(new.of_experts / RESOLUTION).clip(-127, 127).astype(np.int8)
+        new = new._replace(of_experts=packed)
+        size = len(numbers) * PER_SERIES
+        store = store or Samples(*(np.empty((size, *a.shape[1:]), a.dtype) for a in new))
         start, stop = stop, stop + len(new.actual)
         for field, part in zip(store, new, strict=True):
             field[start:stop] = part
@@ -89,7 +90,7 @@ def initial_weights(samples, rng):
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
-def train(samples, n_steps, rng, rate=3e-3, decay=0.03):
+def train(samples, n_steps, rng, rate=3e-3, decay=0.05):
     held_out = unpack(samples.take(slice(20_000)))
 
     def batches():
@@ -116,5 +117,5 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=150_000)
     parser.add_argument("--output", default=Path(_mixture.__file__).with_name("prior.npz"))
     options = parser.parse_args()
-    rng = np.random.default_rng(SEED)
-    save(train(generate(options.series, rng), options.steps, rng), options.output)
+    samples = generate(range(options.series))
+    save(train(samples, options.steps, np.random.default_rng(SEED)), options.output)

@@ -8,12 +8,15 @@ from typing import TypedDict
 import numpy as np
 
 from annest._types import Floats, Ints
-from annest.forecasting._mixture._tables import YEARLY, Tables, median3
+from annest.forecasting._mixture._seasons import week_of
+from annest.forecasting._mixture._tables import Tables, median3
 from annest.forecasting._model import History
 
 DAY_SECONDS = 86_400
 #: Days of the month are tried once the history has seen each this often.
 MIN_MONTHS = 4
+#: Those days are the last, the last two, the first and the 15th.
+N_DAYS = 4
 #: The past values of the inputs that are tried, unless the user names some.
 AUTO_LAGS = np.arange(1, 13)
 #: The latest steps that the regression reads.
@@ -28,53 +31,51 @@ PLAIN, USUAL, SUNDAY = range(3)
 class Effects(TypedDict):
     """A fitted regression."""
 
-    #: The season that usual values repeat with; the inputs' lags, terciles and means.
-    season: int
+    #: The seasons that usual values follow, and whether days of the month are among the drivers.
+    seasons: list[int]
+    monthly: bool
+    #: The inputs' lags, their means, and the quintiles at which their effects may bend.
     lags: Ints
-    knots: Floats
     means: Floats
+    knots: Floats
     #: Series x factors x drivers. The first driver is the holidays.
     coefficients: Floats
 
 
 def fit_effects(history: History, seasons: list[int], lags: Ints | str) -> Effects:
     """Choose and size each series' effects."""
-    inputs = history.inputs[: len(history)]
-    columns = [np.nan_to_num(c[~np.isnan(c)] if not np.isnan(c).all() else c) for c in inputs.T]
+    steps, step_seconds = np.arange(len(history))[-MAX_STEPS:], history.calendar.step_seconds or 0
+    inputs = [
+        c[~np.isnan(c)] if np.isfinite(c).any() else [0] for c in history.inputs[: len(history)].T
+    ]
     effects = Effects(
-        season=max([1, *(s for s in seasons[:2] if s <= YEARLY * seasons[0])]),
+        seasons=seasons,
+        monthly=MIN_MONTHS * 30 * DAY_SECONDS / len(steps) <= step_seconds <= DAY_SECONDS,
         lags=AUTO_LAGS if isinstance(lags, str) else lags,
-        knots=np.array([np.quantile(c, [0.2, 0.4, 0.6, 0.8]) for c in columns]).reshape(-1, 4),
-        means=np.array([column.mean() for column in columns]),
+        means=np.array([np.mean(column) for column in inputs]),
+        knots=np.array([np.quantile(column, [0.2, 0.4, 0.6, 0.8]) for column in inputs]),
         coefficients=np.empty(0),
     )
-    steps = np.arange(len(history))[-MAX_STEPS:]
     drivers = _drivers(effects, history, steps)
     coefficients = np.zeros((history.values.shape[1], 3, drivers.shape[1]))
     if not drivers[:, 0].any():
         coefficients[:, SUNDAY, 0] = 1  # Until one has been seen, a holiday is like a Sunday.
+    # Lagged and bent inputs only add, and only a holiday can be like a Sunday.
     tried = np.tile(np.ptp(drivers, axis=0) > 0, (3, 1))
-    tried[USUAL, 5 + len(columns) :] = tried[SUNDAY, 1:] = False
-    if len(steps) * (history.calendar.step_seconds or 0) < MIN_MONTHS * 30 * DAY_SECONDS:
-        tried[:, 1:5] = False
+    tried[USUAL, 1 + N_DAYS + len(inputs) :] = tried[SUNDAY, 1:] = False
     factor, driver = np.nonzero(tried)
     memory = sorted({1, 2, *(s + k for s in seasons[:2] for k in (0, 1) if 4 * s < len(steps))})
     for series in range(len(coefficients) if tried.any() else 0):
         values = history.values[:, [series]]
-        factors = _factors(effects, history, Tables(values, seasons), steps, steps)[:, 0]
-        terms = factors[factor] * drivers.T[driver]
+        terms = _factors(effects, history, values, steps, steps)[factor, 0] * drivers.T[driver]
         coefficients[series][tried] = _regress(terms, values[steps, 0], memory)
     effects["coefficients"] = coefficients
+    effects["monthly"] = bool(coefficients[:, :, 1 : 1 + N_DAYS].any())
     return effects
 
 
 def effect_sizes(
-    effects: Effects,
-    history: History,
-    seasons: list[int],
-    series: slice,
-    origins: Ints,
-    steps: Ints,
+    effects: Effects, history: History, series: slice, origins: Ints, steps: Ints
 ) -> Floats:
     """Return the effects at ``steps``, as known at ``origins``: steps x series."""
     values = history.values[:, series]
@@ -83,21 +84,20 @@ def effect_sizes(
     sizes = coefficients.swapaxes(0, 1) @ _drivers(effects, history, steps).T
     if not sizes[USUAL:].any():
         return sizes[PLAIN].T
-    factors = _factors(effects, history, Tables(values, seasons), origins, steps)
-    return np.sum(sizes * factors, axis=0).T
+    return np.sum(sizes * _factors(effects, history, values, origins, steps), axis=0).T
 
 
 def _drivers(effects: Effects, history: History, steps: Ints) -> Floats:
-    """Return steps x drivers: holidays, four days of the month, and inputs lagged and bent."""
+    """Return steps x drivers: holidays, days of the month, and inputs lagged and bent."""
     dates = history.calendar.at(steps)
-    days = np.zeros((len(steps), 4))
-    if dates.day is not None and (history.calendar.step_seconds or np.inf) <= DAY_SECONDS:
+    days = np.zeros((len(steps), N_DAYS))
+    if dates.day is not None and effects["monthly"]:
         # A month's first and last days are those that have data, such as working days.
         per_day = _per_day(history)
         nearby = [history.calendar.at(steps + k * per_day).day for k in (-1, 1, 2)]
         month, before, after, later = np.array([dates.day, *nearby], "M8[D]").astype("M8[M]")
         middle = dates.day - month.astype("M8[D]").astype(np.int64) == 14
-        days = np.stack([month != after, after != later, month != before, middle], axis=1)
+        days = np.stack([month != after, month != later, month != before, middle], axis=1)
     drivers = [dates.holiday[:, None], days]
     if len(means := effects["means"]):
         at = [np.maximum(steps - lag, 0) for lag in (0, *effects["lags"])]
@@ -111,14 +111,16 @@ def _per_day(history: History) -> int:
     return 1 if calendar.step_seconds == DAY_SECONDS else min(calendar.seasons, default=1)
 
 
-def _factors(effects: Effects, history: History, raw: Tables, origins: Ints, steps: Ints) -> Floats:
+def _factors(
+    effects: Effects, history: History, values: Floats, origins: Ints, steps: Ints
+) -> Floats:
     """Return 3 x series x steps: what `PLAIN`, `USUAL` and `SUNDAY` stand for."""
-    season, values = effects["season"], raw.values.reshape(-1, raw.width)
-    first = raw.first[:, None] % raw.width
+    raw, season = Tables(values, effects["seasons"]), week_of(effects["seasons"])
+    filled, first = raw.values.reshape(-1, raw.width), raw.first[:, None] % raw.width
 
     def usual(steps: Ints) -> Floats:
         latest = origins - (origins - steps - 1) % season
-        return median3(*(values[:, np.maximum(latest - k * season, 0)] for k in range(3)))
+        return median3(*(filled[:, np.maximum(latest - k * season, 0)] for k in range(3)))
 
     day, now = history.calendar.at(steps).day, usual(steps)
     sunday = now

@@ -12,6 +12,8 @@ import numpy as np
 from annest._types import Floats, Ints
 from annest.forecasting._mixture._tables import Queries, Tables, median3, remedian
 
+#: The longest cycle that a series may have apart from the shared seasons, such as an hourly job.
+MAX_RHYTHM = 30
 #: The analogues in each family. Nine suits `remedian`.
 N_ANALOGUES = 9
 #: How many seasons back each analogue lies (rows), given how many the history holds (columns).
@@ -23,7 +25,14 @@ MAX_RATIO = 6.0
 #: Compound growth is followed up to this factor.
 MAX_GROWTH = 30.0
 #: The families, with their counts of experts, in the order that `forecast_experts` gives them.
-FAMILIES = {"level": 12, "short season": 27, "long season": 27, "similar past": 12, "trend": 18}
+FAMILIES = {
+    "level": 12,
+    "short season": 30,
+    "long season": 30,
+    "similar past": 16,
+    "own rhythm": 4,
+    "trend": 20,
+}
 N_EXPERTS = sum(FAMILIES.values())
 #: The two experts that are plain medians of past seasons.
 USUAL = [FAMILIES["level"] + 2, FAMILIES["level"] + FAMILIES["short season"] + 2]
@@ -32,30 +41,48 @@ USUAL = [FAMILIES["level"] + 2, FAMILIES["level"] + FAMILIES["short season"] + 2
 _TINY = 1e-150
 
 
-def forecast_experts(tables: Tables, queries: Queries, similar: Ints) -> Floats:
-    """Return experts x queries. ``similar`` is from `find_similar`."""
+def forecast_experts(tables: Tables, queries: Queries, echoes: Ints) -> Floats:
+    """Return experts x queries. ``echoes`` is from `find_echoes`."""
     # A backtest may start before a whole season has passed, and then uses the next shorter.
     short = np.where(queries.age > queries.short, queries.short, 1)
     long = np.where(queries.age > queries.long, queries.long, short)
     by_short = _seasonal(_Analogues.by_season(tables, queries, short))
     by_long = _seasonal(_Analogues.by_season(tables, queries, long))
-    back = np.where(similar < queries.age, similar, short)
+    echoes = np.where(echoes < queries.age, echoes, short)
+    rhythm, back = echoes[0], echoes[1:]
     by_similar = _similar(_Analogues(tables, queries, back, _fold(queries.lead, back)))
+    by_rhythm = _rhythmic(_Analogues.by_season(tables, queries, rhythm), by_short["lately mean"])
     trends = _trends(tables, queries, by_short, by_long)
-    levels = _levels(tables, queries)
-    return np.stack([*levels, *by_short.values(), *by_long.values(), *by_similar, *trends])
+    seasonal = [*by_short.values(), *by_long.values()]
+    return np.stack([*_levels(tables, queries), *seasonal, *by_similar, *by_rhythm, *trends])
 
 
-def find_similar(tables: Tables, queries: Queries) -> Ints:
+def find_echoes(tables: Tables, queries: Queries) -> Ints:
+    """Return how far back the present has echoes: its own rhythm, then the most similar moments."""
+    return np.vstack([_find_rhythm(tables, queries), _find_similar(tables, queries)])
+
+
+def _find_rhythm(tables: Tables, queries: Queries) -> Ints:
+    """Return the lag, from 2 to `MAX_RHYTHM`, at which the latest changes repeat best."""
+    ago = np.arange(3 * MAX_RHYTHM)[:, None]
+    changes = np.diff(tables.values.take(np.maximum(queries.last - ago, queries.first)), axis=0)
+    changes = np.copysign(np.sqrt(np.abs(changes)), changes)  # No single spike should decide.
+    matches = [(changes[lag:] * changes[:-lag]).sum(axis=0) for lag in range(2, MAX_RHYTHM + 1)]
+    return 2 + np.argmax(matches, axis=0)
+
+
+def _find_similar(tables: Tables, queries: Queries) -> Ints:
     """Return how far back the moments most like the present lie: analogues x queries, best first.
 
     The candidates are whole seasons ago, and a little either side, for cycles that slip.
     """
     short, long = queries.short, queries.long
-    slips = np.array([0, -1, 1, -2, 2])[:, None] * max(short // 36, 1)
-    by_short = np.arange(1, 11) * max(short, 5) + slips
-    by_long = np.arange(1, 13) * long + slips[:3]
-    back = np.append(by_long, by_short)[:, None]
+    slips = np.array([0, -1, 1, -2, 2, -4, 4, -7, 7][: 9 if short > 48 else 5])[:, None]
+    slips *= max(short // 72, 1)
+    by_short = np.arange(1, 9) * max(short, 5) + slips
+    by_long = np.arange(1, 17) * long + slips[:-2]
+    back = np.append(by_long, by_short)
+    back = back[(back < queries.age.max()) | (np.arange(len(back)) < N_ANALOGUES), None]
 
     # Moments are compared by their means over blocks that grow longer into the past.
     width = np.clip(queries.lead // 8, max(short // 48, 1), long // 16 + 1)
@@ -81,20 +108,26 @@ class _Analogues:
     def __init__(self, tables: Tables, queries: Queries, back: Ints, ahead: Ints) -> None:
         self.tables, self.queries, self.back = tables, queries, back
         self.then = np.maximum(queries.last - back, queries.first)
-        targets = np.minimum(self.then + ahead, queries.last)
-        self.plain = tables.values.take(targets)
-        #: The same, averaged with its neighbours in time.
-        reach = max(queries.short // 24, 1)
-        ends = np.minimum(targets + reach, queries.last)
-        self.smooth = tables.level(queries, ends, 2 * reach + 1)
-        #: A span short enough to follow the level within a short season.
-        self.lately = max(queries.short // 8, 3)
+        self.targets = np.minimum(self.then + ahead, queries.last)
+        self.plain = tables.values.take(self.targets)
+        #: The same, averaged over about two hours of a day, and over about half an hour.
+        self.smooth = self.around(self.targets, max(queries.short // 24, 1))
+        self.fine = (
+            self.around(self.targets, queries.short // 96) if queries.short >= 96 else self.plain
+        )
+        #: Spans short enough to follow the level within a short season.
+        self.now, self.lately = max(queries.short // 60, 2), max(queries.short // 12, 4)
 
     @classmethod
     def by_season(cls, tables: Tables, queries: Queries, season: Ints) -> _Analogues:
         """Take the same point of the latest seasons."""
         held = np.minimum((queries.age - 1) // season, N_ANALOGUES)
         return cls(tables, queries, season * CYCLES.take(held, 1), _fold(queries.lead, season))
+
+    def around(self, middle: Ints, reach: int) -> Floats:
+        """Return means over ``reach`` steps either side, as far as those lie before the origin."""
+        ends = np.minimum(middle + reach, self.queries.last)
+        return self.tables.level(self.queries, ends, 2 * reach + 1)
 
     def step(self, ago: Ints | int = 0) -> Floats:
         """Return how far the latest value, or an earlier one, lies above each analogue's."""
@@ -129,13 +162,15 @@ def _seasonal(past: _Analogues) -> dict[str, Floats]:
     """Forecast from the same point of earlier seasons."""
     plain, smooth = past.plain, past.smooth
     lead, short, long = past.queries[3:]
+    latest = past.tables.values.take(past.queries.last)
     anchored = {
         "plain": plain,
         "smooth": smooth,
         "step": plain + past.step(),
+        "smooth step": smooth + (latest - past.around(past.then, max(short // 24, 1))),
+        "scaled now": past.fine * past.ratio(past.now),
         "lately": smooth + past.rise(past.lately),
-        "scaled lately": plain * past.ratio(past.lately),
-        "scaled short": plain * past.ratio(max(short, 6)),
+        "scaled short": past.fine * past.ratio(max(short, 6)),
         "scaled long": smooth * past.ratio(long),
         "long": plain + past.rise(long),
         # Anchored at the target's point of the short season, such as that hour yesterday.
@@ -152,8 +187,18 @@ def _seasonal(past: _Analogues) -> dict[str, Floats]:
 
 def _similar(past: _Analogues) -> list[Floats]:
     """Forecast from the moments that look most like the present."""
-    anchored = [past.plain, past.plain + past.step(), past.smooth * past.ratio(past.lately)]
+    scaled = [past.fine * past.ratio(past.now), past.smooth * past.ratio(2 * past.lately)]
+    anchored = [past.fine, past.plain + past.step(), *scaled]
     return [pool for a in anchored for pool in (a[0], median3(*a[:3]), FADING @ a, remedian(a))]
+
+
+def _rhythmic(past: _Analogues, seasonal: Floats) -> list[Floats]:
+    """Forecast from a short cycle, alone and laid on a smooth seasonal forecast."""
+    period, last = past.back[0], past.queries.last
+    level = past.tables.level(past.queries, last, period)
+    shapes = past.plain - past.around(past.targets, MAX_RHYTHM // 2)
+    shape = remedian(shapes)
+    return [remedian(past.plain), level + shape, seasonal + shape, seasonal + FADING @ shapes]
 
 
 def _trends(
@@ -186,6 +231,8 @@ def _trends(
 
     value = tables.values.take(last)
     experts = [value + slope * lead for slope in (overall, medium, local, steady)]
+    for span in 3, long:
+        experts.append(tables.level(queries, last, span) + overall * (lead + (span - 1) / 2))
     experts.append(value + instant * np.minimum(lead, max(short // 4, 4)))
     # An analogue already holds the growth up to its own target, within the first season.
     beyond_short, beyond_long = lead - _fold(lead, short), lead - _fold(lead, long)

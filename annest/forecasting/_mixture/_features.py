@@ -8,22 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annest._types import Floats, Ints
-from annest.forecasting._mixture._experts import N_EXPERTS, find_similar, forecast_experts
+from annest._types import Bools, Floats, Ints
+from annest.forecasting._mixture._experts import N_EXPERTS, find_echoes, forecast_experts
 from annest.forecasting._mixture._tables import Queries, Tables, golden, remedian
 
 #: How far before the origin the targets of the backtests lie, in leads.
 AGO = np.array([0, 0.12, 0.3, 0.6, 1.1, 1.7, 2.6, 3.8, 5.7, 8.5, 12.6, 19.3])
 #: The backtests whose errors are averaged together. The first three groups split `AGO`. The others
-#: aim at the target's point of earlier short and long seasons, and at the latest steps from near by.
+#: aim at the target's point of earlier short and long seasons, and at the latest steps from nearby.
 GROUPS = [slice(0, 3), slice(3, 7), slice(7, 12), slice(12, 15), slice(15, 18), slice(18, 20)]
 N_BACKTESTS = GROUPS[-1].stop
 #: Rows that average the backtests: each group, and then all that have the full lead.
-AVERAGES = np.zeros((len(GROUPS) + 1, N_BACKTESTS), dtype=np.float32)
-for _row, _group in zip(AVERAGES, [*GROUPS, slice(0, GROUPS[-1].start)], strict=True):
-    _row[_group] = 1 / len(_row[_group])
+_EACH = np.eye(N_BACKTESTS, dtype=np.float32)
+AVERAGES = np.array([_EACH[group].mean(axis=0) for group in [*GROUPS, slice(GROUPS[-1].start)]])
+#: A sample of 27 experts from all the families, which is enough to tell what is typical.
+PANEL = slice(0, 108, 4)
 #: No expert counts as further from the others, or more wrong, than this many usual errors.
 FAR = 100.0
+#: An error below this many usual errors is only rounding.
+EXACT = 1e-4
 
 
 class Features(NamedTuple):
@@ -36,8 +39,10 @@ class Features(NamedTuple):
     forecasts: Floats
     center: Floats
     scale: Floats
-    #: Queries x analogues, from `find_similar`.
-    similar: Ints
+    #: A row for each query, from `find_echoes`.
+    echoes: Ints
+    #: Queries x experts: those that made no error in their backtests.
+    is_exact: Bools
 
 
 def describe(tables: Tables, queries: Queries) -> Features:
@@ -48,14 +53,13 @@ def describe(tables: Tables, queries: Queries) -> Features:
     both = queries._replace(
         first=firsts, last=lasts, age=lasts - firsts + 1, lead=np.append(queries.lead, leads)
     )
-    similar = find_similar(tables, queries)
-    experts = forecast_experts(tables, both, np.tile(similar, N_BACKTESTS + 1))
+    echoes = find_echoes(tables, queries)
+    experts = forecast_experts(tables, both, np.tile(echoes, N_BACKTESTS + 1))
     experts = experts.reshape(N_EXPERTS, N_BACKTESTS + 1, -1)
     center = np.sort(experts[:, 0].T, axis=1)[:, N_EXPERTS // 2]
     actual = tables.values.take(targets)
-    # Any 27 experts from all the families are enough to tell the usual error.
-    usual = remedian(np.abs(actual - experts[:81:3, 1:]))
-    scale = _scale(tables, queries, usual, remedian(np.abs(experts[:81:3, 0] - center)), center)
+    usual = remedian(np.abs(actual - experts[PANEL, 1:]))
+    scale = _scale(tables, queries, usual, remedian(np.abs(experts[PANEL, 0] - center)), center)
 
     forecasts = standardize(experts[:, 0], center, scale)
     errors = standardize(experts[:, 1:], actual, scale)
@@ -67,9 +71,13 @@ def describe(tables: Tables, queries: Queries) -> Features:
     relative = AVERAGES[-1:] @ (relative - relative.mean(axis=0))
     away = np.arcsinh(forecasts)[:, None]
     biases = np.arcsinh(AVERAGES[[0, 3, 4, 5, 6]] @ errors)
-    of_experts = np.hstack([away, 2 * (losses - typical), 2 * relative, np.abs(away), biases])
+    # How far it would have paid to move from the others towards this expert: a regression slope.
+    consensus = remedian(errors[PANEL])
+    apart = (errors - consensus).clip(-4, 4)
+    pull = -(AVERAGES[-1:] @ (apart * consensus.clip(-4, 4))) / (AVERAGES[-1:] @ apart**2 + 0.1)
+    skill = [2 * (losses - typical), 2 * relative, np.abs(away), biases, 2 * pull, pull * away]
+    of_experts = np.hstack([away, *skill])
 
-    consensus = remedian(errors[:81:3])
     of_series = [
         typical,
         np.arcsinh(consensus),
@@ -78,13 +86,17 @@ def describe(tables: Tables, queries: Queries) -> Features:
         np.log(standardize(_roughness(tables, queries), 0.0, scale) + 0.01) / 2,
         _timing(queries, leads[0]),
     ]
+    # Backtests from the first quarter of the history had too little to go on to be exact.
+    is_early = 4 * both.age.reshape(N_BACKTESTS + 1, -1)[1:] < queries.age
+    is_exact = np.all((sizes < EXACT) | is_early, axis=1) & (queries.age >= N_BACKTESTS)
     return Features(
         np.ascontiguousarray(of_experts.T),
         np.vstack(of_series, dtype=np.float32).T,
         forecasts.T,
         center,
         scale,
-        similar.T,
+        echoes.T,
+        is_exact.T,
     )
 
 

@@ -102,9 +102,13 @@ class Pass:
         self.wanted = self._dense("wanted", trunk).reshape(len(trunk), 2, -1)
         scores = self.wanted @ experts
         logits = scores[:, 0] + self._dense("favoured", trunk)
+        self.push = scores[:, 1] / n_experts
+        if isinstance(features, Features):
+            # A network is never exact. Where an expert has been, as on a straight line, it decides.
+            logits += 100 * features.is_exact
+            self.push[features.is_exact.any(axis=1)] = 0
         shares = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
         self.shares = shares / shares.sum(axis=1, keepdims=True)
-        self.push = scores[:, 1] / n_experts
         median = self.blend(forecasts)
 
         # The head reads the blend, but its loss does not steer the shares through these.

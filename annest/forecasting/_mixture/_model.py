@@ -1,6 +1,9 @@
 """The default model, which ties the experts, the gate, the effects and the paths together."""
 
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,22 +16,28 @@ from annest.forecasting._cycles import find_seasons
 from annest.forecasting._mixture._effects import effect_sizes, fit_effects
 from annest.forecasting._mixture._experts import FAMILIES, N_ANALOGUES
 from annest.forecasting._mixture._gate import LEVELS, Pass, interpolate, load_prior
-from annest.forecasting._mixture._paths import draw_scores, normal_scores
+from annest.forecasting._mixture._paths import backtest_plan, draw_scores, normal_scores
 from annest.forecasting._mixture._quantiles import described, gated_quantiles
-from annest.forecasting._mixture._tables import NO_SEASON, YEARLY, Queries, Tables, golden
+from annest.forecasting._mixture._seasons import season_options, week_of
+from annest.forecasting._mixture._tables import Queries, Tables
+from annest.forecasting._mixture._tuning import tuned
+from annest.forecasting._mixture._window import WindowExpert, blend_window_expert, fit_window_expert
 from annest.forecasting._model import History
 
 #: Series are forecast in groups of about this many readings and forecasts, which stay in the cache.
 GROUP_SIZE = 2**16
 #: The past forecasts, over all series, that paths learn their dependence from.
 PATH_BACKTESTS = 30_000
+#: The gate is tuned on as many series as hold about this many readings.
+TUNED_READINGS = 2_000_000
+#: Other seasons replace the calendar's only if they cut the error by this share.
+HEAD_START = 0.05
 DECILES = np.array([0.1, 0.5, 0.9])
 
 
 class View(NamedTuple):
     """Some series as the experts see them: on the local clock, and without their effects."""
 
-    series: slice
     tables: Tables
     #: For each origin, the steps of the tables that lie before it.
     seen: Ints
@@ -65,24 +74,35 @@ class Mixture:
     @property
     def reach(self) -> int:
         """The seasons that the analogues come from, and one more to anchor them."""
-        return max(self._week * (N_ANALOGUES + 1), 500)
-
-    @property
-    def _week(self) -> int:
-        """The longest season that is not a year to a week."""
-        cycles = self.cycles_
-        return max([NO_SEASON, *(cycle for cycle in cycles[:2] if cycle <= YEARLY * cycles[0])])
+        window = 0 if self.window_ is None else self.window_["model"].warm_up
+        return max(week_of(self.cycles_) * (N_ANALOGUES + 1), window, 500)
 
     def fit(self, history: History) -> Self:
-        """Find the seasons, bounds and effects, and tune the gate where that helps."""
+        """Find the seasons, bounds and effects, tune the gate, and try a window regressor."""
+        self.gate_ = load_prior()
+        self.window_: WindowExpert | None = None
+        self.bounds_ = list(find_bounds(history.values))
         if isinstance(self.seasons, str):
             self.seasons_ = find_seasons(history)
-            self.cycles_ = _cycles(self.seasons_, history)
+            options = season_options(self.seasons_, history.calendar, len(history))
         else:
-            self.seasons_ = self.cycles_ = self.seasons
-        self.bounds_ = list(find_bounds(history.values))
+            self.seasons_, options = self.seasons, [self.seasons]
+        self.cycles_ = options[0]
         self.effects_ = fit_effects(history, self.cycles_, self.input_lags)
-        self.gate_ = load_prior()
+        if len(options) > 1:
+            self.cycles_ = self._best_cycles(history, options)
+
+        sample = self._view(history, _spread(history, TUNED_READINGS // len(history)))
+        horizon = int(np.clip(2 * min(self.cycles_, default=0), 12, 300))
+        self.gate_ = tuned(self.gate_, sample.tables, horizon)
+        self.window_ = fit_window_expert(
+            history,
+            partial(self._backtest, history),
+            self.seasons_,
+            window=self.window,
+            input_lags=self.input_lags,
+            target_transform=self.target_transform,
+        )
         return self
 
     def forecast(self, history: History, origins: Ints, horizon: int) -> Floats:
@@ -105,8 +125,9 @@ class Mixture:
         """Draw from each step's quantiles, with the dependence that past errors show."""
         steps = np.arange(horizon) if steps is None else steps
         now = np.array([len(history)])
-        reach = int(np.clip(len(history) // 3, 1, min(horizon, max(self._week, 24))))
-        past_steps, past = self._past_scores(history, reach)
+        reach = int(np.clip(len(history) // 3, 1, min(horizon, max(week_of(self.cycles_), 24))))
+        origins, past_steps = backtest_plan(history, reach, PATH_BACKTESTS)
+        past = normal_scores(*self._backtest(history, origins, past_steps))
         quantiles = self._quantiles(history, now, steps, LEVELS)[0]
 
         # Whatever width a far step has beyond the nearest one at its point of the season is growth.
@@ -118,10 +139,8 @@ class Mixture:
         near = np.fmin(near / np.fmax(far, 1e-300), 1) ** 2
 
         paths = np.empty((len(steps), history.values.shape[1], n_paths))
-        for row, scores in enumerate(
-            draw_scores(past, past_steps + 1, steps + 1, near, n_paths, rng)
-        ):
-            paths[row] = interpolate(quantiles[row], ndtr(scores))
+        for block, scores in draw_scores(past, past_steps + 1, steps + 1, near, n_paths, rng):
+            paths[block] = interpolate(quantiles[block], ndtr(scores))
         return paths.clip(*(limit[0] for limit in self._limits(history, now)), out=paths)
 
     def weights(self, history: History) -> dict[str, float]:
@@ -136,10 +155,22 @@ class Mixture:
         ]
         starts = np.cumulative_sum(list(FAMILIES.values()), include_initial=True)[:-1]
         totals = np.add.reduceat(np.vstack(shares).mean(axis=0), starts)
-        return dict(zip(FAMILIES, totals.tolist(), strict=True))
+        if self.window_ is None:
+            return dict(zip(FAMILIES, totals.tolist(), strict=True))
+        share = float(self.window_["shares"][self.window_["leads"] <= 24].mean())
+        (name,) = self.window_["model"].weights(history)
+        return dict(zip([name, *FAMILIES], [share, *(totals * (1 - share)).tolist()], strict=True))
 
     def _quantiles(self, history: History, origins: Ints, steps: Ints, levels: Floats) -> Floats:
         """Return origins x steps x series x levels, for any steps ahead and with no bounds."""
+        if self.window_ is None:
+            return self._gated(history, origins, steps, levels)
+        gated = self._gated(history, origins, steps, np.append(0.5, levels))
+        medians, widths = blend_window_expert(self.window_, history, origins, steps, gated[..., 0])
+        return medians[..., None] + widths[:, None, None] * (gated[..., 1:] - gated[..., :1])
+
+    def _gated(self, history: History, origins: Ints, steps: Ints, levels: Floats) -> Floats:
+        """Return the same from the gate and the effects alone."""
         n_series = history.values.shape[1]
         starts, targets = np.repeat(origins, len(steps)), np.add.outer(origins, steps).ravel()
         local = _local(history, targets)
@@ -152,22 +183,21 @@ class Mixture:
                 for places, queries in view.ask(series, starts[rows], local[rows]):
                     gated = gated_quantiles(self.gate_, view.tables, queries)
                     answers[rows[places], series[places]] = interpolate(gated, levels[None])
-            answers += self._effects(history, group, starts, targets)[..., None]
+            answers += effect_sizes(self.effects_, history, group, starts, targets)[..., None]
         return quantiles.reshape(len(origins), len(steps), n_series, -1)
 
     def _view(self, history: History, series: slice) -> View:
         steps = np.arange(len(history))
-        values = history.values[:, series] - self._effects(history, series, steps, steps)
+        values = history.values[:, series] - effect_sizes(
+            self.effects_, history, series, steps, steps
+        )
         # An hour that the clocks skip is a gap, and of one that they repeat the first is kept.
         local = _local(history, steps)
         seen = np.maximum.accumulate(np.append(0, local + 1))
         on_clock = np.full((seen[-1], values.shape[1]), np.nan)
         is_new = np.diff(seen) > 0
         on_clock[local[is_new]] = values[is_new]
-        return View(series, Tables(on_clock, self.cycles_), seen)
-
-    def _effects(self, history: History, series: slice, origins: Ints, steps: Ints) -> Floats:
-        return effect_sizes(self.effects_, history, self.cycles_, series, origins, steps)
+        return View(Tables(on_clock, self.cycles_), seen)
 
     def _limits(self, history: History, origins: Ints) -> tuple[Floats, Floats]:
         """Return the floor and the ceiling: origins x 1 x series x 1."""
@@ -176,39 +206,31 @@ class Mixture:
         floor, ceiling = within_bounds(self.bounds_, *range_before(history.values, origins))
         return floor[:, None, :, None], ceiling[:, None, :, None]
 
-    def _past_scores(self, history: History, reach: int) -> tuple[Ints, Floats]:
-        """Backtest some steps up to ``reach``. Return them, and scores: origins x steps x series."""
-        n_steps, n_series = history.values.shape
-        # Pairs of neighbours show the short memory, and their spread shows the long.
-        spread = np.linspace(0, 1, 16) ** 1.5 * (reach - 1)
-        steps = np.unique(np.add.outer(spread.astype(np.intp), [0, 1]).clip(max=reach - 1))
-        count = int(np.clip(PATH_BACKTESTS // (len(steps) * n_series), 4, 64))
-        latest = n_steps - reach
-        earliest = max(latest // 3, latest - 2 * count * reach)
-        origins = np.unique(earliest + (golden(count) * (latest - earliest)).astype(np.intp))
+    def _backtest(self, history: History, origins: Ints, steps: Ints) -> tuple[Floats, Floats]:
+        """Return what followed some past origins, and the forecasts of it at `DECILES`."""
         actual = history.values[np.add.outer(origins, steps)]
-        return steps, normal_scores(actual, self._quantiles(history, origins, steps, DECILES))
+        return actual, self._quantiles(history, origins, steps, DECILES)
+
+    def _best_cycles(self, history: History, options: list[list[int]]) -> list[int]:
+        """Return the seasons with the least error in a backtest. The first have a head start."""
+        series = _spread(history, 16)
+        sample = replace(history, values=history.values[:, series])
+        trial = copy(self)
+        trial.effects_ = self.effects_ | {"coefficients": self.effects_["coefficients"][series]}
+        reach = min(max(options[0][0], 24), len(history) // 4)
+        origins, steps = backtest_plan(sample, reach, 600)
+        errors = []
+        for trial.cycles_ in options:
+            actual, quantiles = trial._backtest(sample, origins, steps)
+            errors.append(np.nansum(np.abs(actual - quantiles[..., 1]), axis=(0, 1)) + 1e-300)
+        scores = np.log(errors).mean(axis=1)
+        scores[0] -= HEAD_START
+        return options[int(scores.argmin())]
 
 
-def _cycles(found: list[int], history: History) -> list[int]:
-    """Return the seasons for the experts: two at most, and then the year.
-
-    The calendar's fill any free place even if they do not show, as the gate ignores what is useless.
-    """
-    usual, year = history.calendar.seasons, history.calendar.steps_per_year or np.inf
-    yearly = [season for season in found if 0.8 < season / year < 1.2]
-    # Half a day or a quarter of a year is served well enough by the whole.
-    parts = [s for s in found if any(s < whole <= 4 * s and whole % s == 0 for whole in usual)]
-    ranked = [season for season in found[::-1] if season not in yearly + parts]
-    cycles = sorted(
-        list(dict.fromkeys([*(s for s in usual if s < len(history)), *ranked, *usual]))[:2]
-    )
-    if usual and year > YEARLY * usual[-1]:
-        if year > YEARLY * cycles[-1] and usual[-1] in cycles:
-            cycles.append(52 * usual[-1])  # Whole weeks keep the weekday.
-        elif yearly:
-            cycles = [usual[-1], 52 * usual[-1]]
-    return cycles
+def _spread(history: History, count: int) -> slice:
+    """Choose up to ``count`` series, evenly."""
+    return slice(None, None, -(-history.values.shape[1] // max(count, 1)))
 
 
 def _local(history: History, steps: Ints) -> Ints:

@@ -10,10 +10,24 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import nnls
 
+from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
+from annest.forecasting._mixture._tables import golden
+from annest.forecasting._model import History
 
 #: A series' own correlations count fully beside the fleet's once it has this many past forecasts.
 POOLING = 8
+
+
+def backtest_plan(history: History, reach: int, budget: int) -> tuple[Ints, Ints]:
+    """Choose past origins, and steps ahead below ``reach``, for about ``budget`` forecasts."""
+    # Pairs of neighbours show the short memory of errors, and their spread shows the long.
+    spread = np.linspace(0, 1, 16) ** 1.5 * (reach - 1)
+    steps = np.unique(np.add.outer(spread.astype(np.intp), [0, 1]).clip(max=reach - 1))
+    count = int(np.clip(budget // (len(steps) * history.values.shape[1]), 4, 64))
+    latest = len(history) - reach
+    earliest = max(latest // 3, latest - 2 * count * reach)
+    return np.unique(latest - (golden(count) * (latest - earliest)).astype(np.intp)), steps
 
 
 def normal_scores(actual: Floats, quantiles: Floats) -> Floats:
@@ -32,8 +46,8 @@ def draw_scores(
     near: Floats,
     n_paths: int,
     rng: np.random.Generator,
-) -> Iterator[Floats]:
-    """Yield standard normal scores for each lead in turn: series x paths.
+) -> Iterator[tuple[slice, Floats]]:
+    """Yield standard normal scores a block of leads at a time: leads x series x paths.
 
     ``past`` is origins x ``past_leads`` x series. ``near`` (leads x series) is the share of each
     lead's variance that is like theirs. The rest, which only far leads have, is uncertain growth.
@@ -44,19 +58,22 @@ def draw_scores(
     clocks = np.vstack([_clocks(leads, reach), slow_clock])
     keeps = np.exp(-np.diff(clocks, prepend=-np.inf)).T[:, :, None, None]
 
-    # The first two processes are fast. The others go with the mean score of a whole forecast.
-    each = past.reshape(-1, past.shape[2])
-    fast = _loadings(each)
-    slow = _loadings(
-        np.vstack([fast.T * POOLING**0.5, _loadings(past.mean(axis=1)).T * len(past) ** 0.5])
-    )
-    state = np.zeros((len(clocks), past.shape[2], n_paths))
-    for keep, share in zip(keeps, near, strict=True):
-        shocks = np.concatenate(
-            [_shocks(fast, 2, n_paths, rng), _shocks(slow, len(clocks) - 2, n_paths, rng)]
-        )
-        state = keep * state + np.sqrt(1 - keep**2) * shocks
-        yield np.einsum("ks,ksp->sp", np.sqrt(np.vstack([shares * share, 1 - share])), state)
+    # Across series, the first two processes go as single scores do, and the slower ones as the mean
+    # scores of whole forecasts. Those are few, so the first kind steadies them.
+    n_origins, _, n_series = past.shape
+    fast, means = _loadings(past.reshape(-1, n_series)), _loadings(past.mean(axis=1))
+    slow = _loadings(np.hstack([fast * POOLING**0.5, means * n_origins**0.5]).T)
+    state = np.zeros((len(clocks), n_series, n_paths))
+    for block in row_blocks(len(leads), state.size, 2**18):
+        count = block.stop - block.start
+        parts = [(fast, (count, 2)), (slow, (count, len(clocks) - 2))]
+        states = np.hstack([_shocks(*part, n_paths, rng) for part in parts])
+        states *= np.sqrt(1 - keeps[block] ** 2)
+        for keep, shock in zip(keeps[block], states, strict=True):
+            shock += keep * state
+            state = shock
+        variances = np.hstack([shares * near[block, None], 1 - near[block, None]])
+        yield block, np.einsum("lks,lksp->lsp", np.sqrt(variances), states)
 
 
 def _clocks(leads: Ints, reach: int) -> Floats:
@@ -86,9 +103,11 @@ def _loadings(scores: Floats) -> Floats:
     return factors / (np.linalg.norm(factors, axis=1, keepdims=True) + 1e-12)
 
 
-def _shocks(loadings: Floats, count: int, n_paths: int, rng: np.random.Generator) -> Floats:
-    """Draw count x series x paths. A series with no past errors is independent of the others."""
-    shocks = loadings @ rng.standard_normal((count, loadings.shape[1], n_paths))
+def _shocks(
+    loadings: Floats, shape: tuple[int, int], n_paths: int, rng: np.random.Generator
+) -> Floats:
+    """Draw ``shape`` x series x paths. A series with no past errors goes its own way."""
+    shocks = loadings @ rng.standard_normal((*shape, loadings.shape[1], n_paths))
     unknown = ~loadings.any(axis=1)
-    shocks[:, unknown] = rng.standard_normal((count, unknown.sum(), n_paths))
+    shocks[:, :, unknown] = rng.standard_normal((*shape, unknown.sum(), n_paths))
     return shocks

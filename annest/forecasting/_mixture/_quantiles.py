@@ -36,7 +36,7 @@ def gated_quantiles(weights: Weights, tables: Tables, queries: Queries) -> Float
         center, scale = features.center[knot], features.scale[knot]
         blended = gate.quantiles[knot]
         if spacing[places].max() > 1:
-            experts = forecast_experts(tables, queries.take(places), features.similar.T[:, knot])
+            experts = forecast_experts(tables, queries.take(places), features.echoes.T[:, knot])
             forecasts = standardize(experts, center, scale).T
             moved = gate.blend(forecasts, knot) - blended[:, MEDIAN]
             blended += moved[:, None]

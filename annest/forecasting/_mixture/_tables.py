@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annest._types import Floats, Ints
+from annest.forecasting._mixture._seasons import YEARLY, part_of, week_of
 
 #: A value is a spike if it lies this many usual steps from the median of the latest three. For
 #: white noise that is 2.7 standard deviations.
@@ -18,8 +19,6 @@ SPIKE = 6
 SPIKE_SPAN = 32
 #: What stands for the long season in a series that has none.
 NO_SEASON = 4
-#: A season this many times as long as the one before is like a year to a week: a slow background.
-YEARLY = 20
 
 
 class Queries(NamedTuple):
@@ -108,7 +107,7 @@ class Tables:
         pairs = [(1, NO_SEASON)]
         choice = np.where(last > start, 0, -1)
         for index, season in enumerate(self.seasons):
-            shorter = self.seasons[index - 1] if index else _part_of(season)
+            shorter = self.seasons[index - 1] if index else part_of(season)
             usable = (last > start) & (age > 1.03 * season + 1)
             if index > 1 and season > YEARLY * shorter:
                 usable &= lead > 2 * shorter  # In the next two weeks, the day matters more.
@@ -137,13 +136,6 @@ def golden(count: int) -> Floats:
     return np.arange(count) * 0.6180339887 % 1
 
 
-def _part_of(season: int) -> int:
-    """Return a divisor of the season near a sixth of it, to stand in for a shorter season."""
-    parts = np.arange(1, season // 4 + 2)
-    parts = parts[season % parts == 0]
-    return int(parts[np.abs(np.log(6 * parts / season)).argmin()])
-
-
 def _fill(series: Floats, latest: Ints, seasons: list[int]) -> Floats:
     """Fill the start of a gap with the latest reading, and the rest from a season before.
 
@@ -152,8 +144,8 @@ def _fill(series: Floats, latest: Ints, seasons: list[int]) -> Floats:
     known, steps = ~np.isnan(series), np.arange(series.shape[1])
     source = np.maximum(latest, known.argmax(axis=1)[:, None])
     long_gap = steps - source > min(seasons, default=len(steps)) // 24
-    for season in seasons[:2]:
-        if long_gap.any() and season <= YEARLY * seasons[0]:
+    for season in seasons:
+        if season <= week_of(seasons) and long_gap.any():
             padded = np.pad(known * steps, [(0, 0), (0, -len(steps) % season)])
             in_phase = np.maximum.accumulate(padded.reshape(len(series), -1, season), axis=1)
             in_phase = in_phase.reshape(len(series), -1)[:, : len(steps)]
