@@ -87,7 +87,7 @@ class Tables:
         self.latest = (starts[:, None] + latest).ravel()
 
         filled = _fill(series, latest, seasons)
-        clean = _clip_spikes(filled)
+        clean = _clip_spikes(filled, np.arange(self.width) - (self.first - starts)[:, None])
         self.values, self.clean = filled.ravel(), clean.ravel()
         self.level = RunningMean(clean)
         #: Means of square roots give less weight to bursts.
@@ -153,11 +153,14 @@ def _fill(series: Floats, latest: Ints, seasons: list[int]) -> Floats:
     return np.take_along_axis(series, source, axis=1)
 
 
-def _clip_spikes(series: Floats) -> Floats:
+def _clip_spikes(series: Floats, ages: Ints) -> Floats:
     """Pull lone spikes in. A lasting change of level comes through one step late."""
     middle = median3(series, _delayed(series, 1), _delayed(series, 2))
     travelled = np.cumsum(np.abs(middle - _delayed(middle, 1)), axis=1)
-    margin = (travelled - _delayed(travelled, SPIKE_SPAN)) * (SPIKE / SPIKE_SPAN)
+    margin = (travelled - _delayed(travelled, SPIKE_SPAN)) * (
+        SPIKE / (ages - 1).clip(1, SPIKE_SPAN)
+    )
+    margin[ages < 3] = np.inf  # Too early to tell.
     return np.minimum(np.maximum(series, middle - margin), middle + margin)
 
 
