@@ -16,7 +16,7 @@ from annest._types import Floats, Ints
 from annest.forecasting._lagged import Lagged
 from annest.forecasting._model import History, Model
 from annest.forecasting._monitor.detector import Detector
-from annest.forecasting._monitor.events import Event, EventLog
+from annest.forecasting._monitor.events import BRIDGE, Event, EventLog
 from annest.forecasting._series import Panel
 
 #: The steps between renewals. A short history gets shorter blocks, so as to have this many.
@@ -56,10 +56,9 @@ class Watch:
         self.stride = 1 if panel.inputs.size or isinstance(model, Lagged) else self.block
         #: Forecasts from fewer steps than this are too poor to judge by.
         self.warm_up = min(max(model.seasons_, default=0) + self.block, len(panel) // 3)
-        self.detector, self.log = (
-            Detector(panel.values.shape[1], rate, self.block),
-            EventLog(patience),
-        )
+        self.detector, self.log = Detector(panel.values, rate, self.block), EventLog(patience)
+        #: The cycles in which to look for habits, whether or not the model has found them.
+        self.cycles = sorted({*model.seasons_, *panel.calendar.seasons} - {1, 2, 3, 4})
         self._replay(panel.history)
         self.start(panel)
 
@@ -143,15 +142,17 @@ class Watch:
         is_missing, is_silent = np.isnan(values), np.abs(values) <= state["silence"]
         state["silence"][~(is_missing | is_silent)] = np.nan
         seen = self._to_model(values)
-        verdict = self.detector.judge(np.where(is_silent, np.nan, seen), median, spread)
-        limits = verdict.expected + verdict.margins * [[1], [-1]]
-        results = np.vstack([self._to_user(np.vstack([verdict.expected, limits])), verdict.score])
+        judged = np.where(is_silent, np.nan, seen)
+        verdict = self.detector.judge(
+            judged, median, spread, lambda j: self._precedent(self._as_read(j), seen[j])
+        )
+        results = np.vstack([self._to_user(verdict.band), verdict.score])
         expected, score = results[0], results[3]
 
         positions = np.full(len(values), -1)
         flagged = np.flatnonzero((np.abs(score) > 1) | is_silent).tolist()
         kept = seen.copy()
-        kept[flagged] = verdict.expected[flagged]
+        kept[flagged] = verdict.band[0, flagged]
         self.recent.append((kept, inputs))
         for series in flagged:
             if is_silent[series]:
@@ -163,7 +164,7 @@ class Watch:
             self._record(series, kind, values[series], expected[series], score[series])
             positions[series] = self.log.latest[series]
             if kind != "outage":
-                self._reconsider(series, seen[series], median[series])
+                self._hide(series, seen[series], median[series])
         if flagged and self.stride == 1:
             self.forecasts = self.forecasts[:0]
 
@@ -197,8 +198,15 @@ class Watch:
             lacking = np.sqrt(1 - squares.mean(axis=0).clip(max=1).filled(1))
             noise = np.random.default_rng(0).standard_normal((n_steps, 1))
             medians = medians + lacking * spreads * noise
-        for step in range(n_steps):
-            self.detector.judge(values[step], medians[step], spreads[step])
+        unknown = np.full(values.shape[1], np.nan)
+        for row in history.values[max(0, len(history) - int(most)) : origins[0]]:
+            self.detector.judge(row, unknown, unknown, float)  # These values only set records.
+        self.detector.restart()
+        for step, row in enumerate(values):
+            past = history.values[: origins[0] + step]
+            self.detector.judge(
+                row, medians[step], spreads[step], lambda j: self._precedent(past[:, j], row[j])
+            )
             if (step + 1) % self.stride == 0:
                 self.detector.restart()
             if (step + 1) % self.block == 0:
@@ -235,10 +243,11 @@ class Watch:
     def _kind(self, series: int, value: float, expected: float, is_sudden: bool) -> str:
         """Tell what kind of event an anomaly would be on its own. Silence starts an outage."""
         if abs(value) < _SILENT * expected:
-            # A series that is often idle at this point of its cycle has only gone quiet.
+            # A series that is often idle around this point of its cycle has only gone quiet.
             season = min(self.model.seasons_, default=1)
-            past = self._folded().values[-1 - season :: -season, series]
-            past = past[~np.isnan(past)] * self.state["gain"][series] + self.state["offset"][series]
+            past = self._folded().values[-2::-1, series]
+            past = past[(np.arange(len(past)) + 3) % season <= 4] * self.state["gain"][series]
+            past = past[~np.isnan(past)] + self.state["offset"][series]
             if np.sum(np.abs(past) < _SILENT * expected) <= len(past) / 4:
                 self.state["silence"][series] = _SILENT * expected
                 return "outage"
@@ -251,42 +260,53 @@ class Watch:
         gap = int(np.nan_to_num(step - 1 - self.state["last_seen"][series]))
         self.log.add(point._replace(size=value - expected), gap)
 
-    def _reconsider(self, series: int, value: float, median: float) -> None:
-        """Take a series' anomalies for normal after all, if they last or return in every cycle."""
+    def _precedent(self, past: Floats, value: float) -> float:
+        """Return how near a value is to one at about this point of each of the last three cycles."""
+        distances = [np.inf]
+        for cycle in self.cycles:
+            slack = np.arange(-(cycle // 48), cycle // 48 + 1)  # Half an hour in a day.
+            n_cycles = min(3, (len(past) - slack[-1]) // cycle)
+            if n_cycles >= 2:
+                earlier = past[slack - cycle * np.arange(1, n_cycles + 1)[:, None]]
+                distances.append(np.fmin.reduce(np.abs(earlier - value), axis=1).max())
+        return float(np.nanmin(distances))
+
+    def _as_read(self, series: int) -> Floats:
+        """Return a series' history with its latest anomalies in place."""
+        past = np.append(self.panel.values[:, series], [row[series] for row, _ in self.recent])
+        steps, values, _ = self.hidden.get(series, np.empty((0, 3))).T
+        is_kept = steps >= self.dropped
+        past[steps[is_kept].astype(np.intp) - self.dropped] = values[is_kept]
+        return past
+
+    def _hide(self, series: int, value: float, median: float) -> None:
+        """Keep an anomaly aside, until enough of them show a lasting change."""
         earlier = self.hidden.get(series, np.empty((0, 3)))[-max(self.patience, 256) :]
-        self.hidden[series] = hidden = np.vstack([earlier, [self.step, value, median]])
-        event = self.log.last(series)
-        if event["pending"] >= self.patience:
-            self._accept(series, *hidden[-self.patience :].T)
-            return
-        for season in self.model.seasons_:
-            repeats = hidden[np.isin(hidden[:, 0], self.step - season * np.arange(3))]
-            is_alike = abs(np.sign(repeats[:, 1] - repeats[:, 2]).sum()) == 3
-            if is_alike and event["run"] < season:
-                self._restore(series, repeats[:, 0], repeats[:, 1])
+        self.hidden[series] = np.vstack([earlier, [self.step, value, median]])
+        if self.log.last(series)["pending"] >= self.patience:
+            self._accept(series, *self.hidden[series][-self.patience :].T)
 
     def _accept(self, series: int, steps: Floats, values: Floats, medians: Floats) -> None:
         """Take some anomalies for a lasting change of level."""
-        gain, offset = _fit_change(values, medians)
+        # Anomalies that are strewn among normal readings show a new habit, but no new level.
+        is_dense = np.ptp(steps) < 2 * self.patience
+        gain, offset = _fit_change(values, medians) if is_dense else (1.0, 0.0)
         state, event = self.state, self.log.last(series)
-        state["old_gain"][series] = state["gain"][series]
-        state["old_offset"][series] = state["offset"][series]
+        if state["grace"][series] < self.step:
+            state["old_gain"][series] = state["gain"][series]
+            state["old_offset"][series] = state["offset"][series]
         state["grace"][series] = self.step + _GRACE * self.patience
         state["offset"][series] += offset * state["gain"][series]
         state["gain"][series] *= gain
         values = (values - offset) / gain
-        self._restore(series, steps, values)
+        panel, rows = self._folded(), steps.astype(np.intp) - self.dropped
+        self.panel = replace(panel, values=panel.values.copy())
+        self.panel.values[rows[rows >= 0], series] = values[rows >= 0]
         self.detector.forget(series)
         del self.hidden[series]
         # A drift has moved the level before, or is still moving it.
         is_drift = event["lasting"] or _is_rising((values - medians) * np.sign(event["size"]))
         self.log.amend(series, lasting=True, pending=0, kind="drift" if is_drift else "shift")
-
-    def _restore(self, series: int, steps: Floats, values: Floats) -> None:
-        panel, rows = self._folded(), steps.astype(np.intp) - self.dropped
-        table = panel.values.copy()
-        table[rows[rows >= 0], series] = values[rows >= 0]
-        self.panel = replace(panel, values=table)
 
     def _allow_return(self, values: Floats, median: Floats, spread: Floats) -> None:
         """Go back to the old level, where that explains a reading and the new one does not."""
@@ -299,18 +319,22 @@ class Watch:
         for name in "gain", "offset":
             pair = state[name], state[f"old_{name}"]
             state[name], state[f"old_{name}"] = np.where(is_back, pair[::-1], pair)
+        # One reading may have misled, so the next few can undo the return.
+        left = np.where(state["grace"] - self.step > BRIDGE, BRIDGE, _GRACE * self.patience)
+        state["grace"] = np.where(is_back, self.step + left, state["grace"])
         if is_back.any() and self.stride == 1:
             self.forecasts = self.forecasts[:0]
 
 
 def _fit_change(values: Floats, forecasts: Floats) -> tuple[float, float]:
     """Return the gain, or else the offset, that best turns forecasts into the values that came."""
-    offset = float(np.median(values - forecasts))
+    changes = [(1.0, float(np.median(values - forecasts)))]
     if min(values.min(), forecasts.min()) > 0:
-        gain = float(np.median(values / forecasts))
-        if np.abs(values - gain * forecasts).sum() <= np.abs(values - forecasts - offset).sum():
-            return gain, 0.0
-    return 1.0, offset
+        changes.insert(0, (float(np.median(values / forecasts)), 0.0))
+    errors = [np.abs(values - gain * forecasts - offset).sum() for gain, offset in changes]
+    # A change that explains little is none: the series has only become rougher.
+    is_clear = min(errors) < 0.75 * np.abs(values - forecasts).sum()
+    return changes[np.argmin(errors)] if is_clear else (1.0, 0.0)
 
 
 def _is_rising(errors: Floats) -> bool:
