@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from annest import PSOSVR, ELMRegressor, GRNNRegressor, LMMLPRegressor, RBFNetworkRegressor
 from annest.datasets import fetch_effort
-from annest.effort import EffortRegressor
+from annest.effort import AnalogyRegressor, ATLMRegressor, EffortRegressor, LP4EERegressor
 from annest.model_selection import compare_models
 
 # Some applications occur once in NASA93, so they are new to the folds that leave them out.
@@ -28,6 +28,9 @@ size_only = make_column_transformer(("passthrough", ["equivphyskloc"]))
 models = {
     "size-only power law": make_pipeline(size_only, on_logs(LinearRegression())),
     "least squares on logs": on_logs(LinearRegression()),
+    "ATLM": ATLMRegressor(),
+    "LP4EE": LP4EERegressor(),
+    "analogy": AnalogyRegressor(),
     "LMMLPRegressor": on_logs(LMMLPRegressor()),
     "GRNNRegressor": on_logs(GRNNRegressor()),
     "RBFNetworkRegressor": on_logs(RBFNetworkRegressor()),

@@ -24,7 +24,13 @@ from sklearn.svm import SVR
 
 from annest import PSOSVR, ELMRegressor, GRNNRegressor, LMMLPRegressor, RBFNetworkRegressor
 from annest.datasets import fetch_effort
-from annest.effort import CocomoRegressor, EffortRegressor
+from annest.effort import (
+    AnalogyRegressor,
+    ATLMRegressor,
+    CocomoRegressor,
+    EffortRegressor,
+    LP4EERegressor,
+)
 from annest.metrics import mmre, pred
 from annest.model_selection import compare_models
 
@@ -112,6 +118,9 @@ def contenders(epochs):
         "least squares on logs": LinearRegression(),
     }
     whole_table = {
+        "ATLM": ATLMRegressor(),
+        "LP4EE": LP4EERegressor(),
+        "analogy": AnalogyRegressor(),
         "COCOMO as published": CocomoRegressor(calibrate=False),
         "EffortRegressor()": EffortRegressor(),
     }

@@ -86,21 +86,26 @@ class Total(Report):
         levels = np.linspace(0.002, 0.99, 300)
         ax = axes_for(ax)
         (curve,) = ax.plot(self.quantile(levels), levels)
-        for level in (0.1, 0.5, 0.9):
+        # The mean lies just right of the median, so the median is labelled on its left.
+        for level, offset, side in [
+            (0.1, (8, -10), "left"),
+            (0.5, (-8, 2), "right"),
+            (0.9, (8, -10), "left"),
+        ]:
             point = self.quantile(level), level
             ax.plot(*point, "o", color=curve.get_color())
             text = f"{level:.0%}: {format_cell(point[0])}"
-            ax.annotate(text, point, (8, -10), textcoords="offset points")
+            ax.annotate(text, point, offset, textcoords="offset points", ha=side)
         ax.axvline(self.mean, color="0.4", linestyle=":", label=f"mean: {format_cell(self.mean)}")
         if budget is not None:
             risk = self.probability_above(check_number("budget", budget))
-            label = f"budget: {format_cell(float(budget))}, overrun in {risk:.0%} of cases"
+            label = f"budget: {format_cell(float(budget))}, {risk:.0%} risk"
             ax.axvline(budget, color="tab:red", label=label)
         ax.set(xlabel="total effort", ylabel="probability that it is enough", ylim=(0, 1))
         ax.xaxis.set_major_formatter(lambda value, _: format_cell(float(value)))
         ax.yaxis.set_major_formatter(lambda value, _: f"{value:.0%}")
         ax.set_title(self._title())
-        ax.legend(loc="lower right")
+        ax.legend(loc="upper left")
         return ax
 
     def _title(self) -> str:

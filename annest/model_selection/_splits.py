@@ -73,7 +73,8 @@ def is_time_ordered(splits: Sequence[Split]) -> bool:
 
 def find_replicates(X: Any) -> Ints | None:
     """Number the specimens, if some rows of X repeat the inputs of others, exactly or nearly."""
-    if issparse(X) or len(getattr(X, "shape", None) or np.shape(X)) != 2:
+    shape = X.shape if hasattr(X, "shape") else np.array(X, dtype=object).shape
+    if issparse(X) or len(shape) != 2:
         return None
     columns = []
     for column in read_frame(X).columns:

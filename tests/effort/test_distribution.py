@@ -1,3 +1,7 @@
+import json
+from pathlib import Path
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,6 +107,17 @@ def test_bad_probabilities_are_named(history, levels):
     model = EffortRegressor(cv=2).fit(*history)
     with pytest.raises(ValueError, match="quantiles"):
         model.predict_quantiles(history[0], levels)
+
+
+def test_a_model_of_format_1_has_quantiles_but_asks_for_a_refit_for_totals():
+    saved = Path(__file__).parents[1] / "integration" / "saved" / "format-1"
+    model = joblib.load(saved / "effort.joblib")
+    new = json.loads((saved / "expected.json").read_text("utf-8"))["new_rows"]["projects"]
+    lower, median, upper = model.predict_quantiles(new).T
+    assert np.allclose(median, model.predict(new))
+    assert np.allclose(lower * upper, median**2)
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.predict_total(new)
 
 
 def test_exact_efforts_give_narrow_ranges_and_no_overflow():

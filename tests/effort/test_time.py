@@ -99,13 +99,13 @@ def outcomes():
     return X[["points"]], y, lambda deviation: rng.lognormal(0, deviation, len(y))
 
 
-@pytest.mark.parametrize("name", ["Duration", "actual_cost", "PDR", "Aufwand"])
+@pytest.mark.parametrize("name", ["Duration", "actual_cost", "PDR_AFP", "Aufwand"])
 def test_a_column_known_only_afterwards_is_named(name):
     X, y, noise = outcomes()
     cells = {
         "Duration": (y**0.4 * noise(0.15)).round(),
         "actual_cost": 80 * y * noise(0.2),
-        "PDR": y / X["points"],
+        "PDR_AFP": y / X["points"],
         "Aufwand": y / 8 * noise(0.03),
     }
     with pytest.warns(UserWarning, match=f"'{name}' seems to be known only once") as caught:

@@ -12,11 +12,12 @@ from annest._types import Floats
 from annest.effort._table.plans import Encoding
 from annest.effort._table.vocabulary import names_a_size, names_an_effort
 
-_HINDSIGHT_NAME = re.compile(
-    r"actual|final|spent|elapsed|duration|effort|cost|invoic|billed|booked|logged|defect|overrun"
-    r"|productivity|delivery rate|lead time|cycle time|pd[ru]\b"
-    r"|\b(hours|hrs|days|weeks|months|length|bugs|faults)\b"
+_OUTCOME_NAME = re.compile(
+    r"spent|elapsed|duration|effort|cost|invoic|billed|booked|defect|overrun|productivity"
+    r"|delivery rate|lead time|cycle time|pd[ru]\b|\b(hours|hrs|days|weeks|months|bugs|faults)\b"
 )
+# These words mark an outcome too, unless they qualify a size: every history has actual sizes.
+_OUTCOME_QUALIFIER = re.compile(r"actual|final|logged|\blength\b")
 _FORESIGHT_NAME = re.compile(
     r"estim|plan|budget|forecast|expect|target|quot|guess|propos|schedul|deadline|desired|allot"
     r"|required|initial|original|exp(erience)?\b|\b(est|bid|max|per (hour|day|week))\b"
@@ -65,7 +66,7 @@ def warn_of_hindsight(encoding: Encoding, inputs: Floats, effort: Floats, expert
     }
     planned = {q for q in quantities if q == expert or _FORESIGHT_NAME.search(phrase(q))}
     innocent = planned | {label for label in quantities if names_a_size(label)}
-    outcomes = [q for q in quantities if q not in innocent and _HINDSIGHT_NAME.search(phrase(q))]
+    outcomes = [label for label in quantities if label not in planned and _names_an_outcome(label)]
     # Each column is judged beside the other telling ones, but not beside outcomes, which would
     # hide one another.
     controls = sorted(
@@ -89,6 +90,11 @@ def warn_of_hindsight(encoding: Encoding, inputs: Floats, effort: Floats, expert
                 f"effort away: it explains {1 - after / before:.0%} of what the other columns "
                 "leave. If so, drop it from X, or estimates will look better than they are."
             )
+
+
+def _names_an_outcome(label: object) -> bool:
+    is_qualified = _OUTCOME_QUALIFIER.search(phrase(label)) and not names_a_size(label)
+    return bool(is_qualified or _OUTCOME_NAME.search(phrase(label)))
 
 
 def _unexplained(columns: list[Floats], values: Floats) -> float:
