@@ -46,7 +46,7 @@ def make_folds(
         cv = next((k for k in (2, 3, 4) if rows.n_independent * (1 - 1 / k) >= max_samples), 5)
     if isinstance(cv, Integral):
         cv = check_integer("cv", cv, at_least=2)
-        if groups is None:
+        if groups is None or rows.group is None:
             sides = _stratified(rows, cv, rng)
             return [_thinned(train, test, max_samples) for train, test in sides]
         groups = group_codes(groups, len(X))

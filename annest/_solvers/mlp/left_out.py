@@ -60,10 +60,15 @@ def _optimism(
         return by_mean_leverage
 
     output_weight = trained.hyper.output_weight if by_evidence else np.ones(layout.sizes[-1])
-    problem = Problem(data, layout, np.float64)
+    problem = data.problem(layout)
+    if not problem.is_wide:  # 1 - h would cancel in float32; the wide form gives it directly.
+        problem = Problem(data, layout, np.float64)
     form = RowsForm if problem.is_wide else WeightsForm
     equations = form(Point(problem, network.weights), output_weight)
     factor = equations.factor(trained.penalty)
+    if factor is None and problem.dtype is np.float32:
+        equations = form(Point(Problem(data, layout, np.float64), network.weights), output_weight)
+        factor = equations.factor(trained.penalty)
     if factor is None:
         return by_mean_leverage
     inverse = invert(factor)

@@ -25,7 +25,7 @@ from annest._types import Bools, Floats, Ints
 type OutOfSample = Callable[[Ints], Floats]
 
 # With fewer rows than this, an error cannot be told from the signal.
-_FEWEST_ROWS = 10
+_FEWEST_ROWS = 8
 # An error is large at this many times the root mean square of them all, and is pulled in to that.
 _LARGE = 4.5
 # Where the noise is low, an error must still be this many times that of the whole table.
@@ -151,7 +151,8 @@ def _robust_rms(errors: Floats) -> float:
         rms *= growth
         if abs(growth - 1) < 0.01:
             break
-    return rms
+    # If over one in twenty is large there is no fixed point, but the others still set a bound.
+    return min(rms, 2 * float(np.quantile(size, 0.85, method="lower")) or rms)
 
 
 def _local_scale(X: Floats, expected: Floats, errors: Floats, telling: Bools) -> Floats:

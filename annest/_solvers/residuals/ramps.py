@@ -13,7 +13,7 @@ from annest._types import Floats, Ints
 # Ramps run between these quantiles of a column: across it all, each half, and each quarter.
 _KNOTS = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
 _STARTS, _ENDS = [0, 0, 2, 0, 1, 2, 3], [4, 2, 4, 1, 2, 3, 4]
-_ROWS_PER_RAMP, _MAX_RAMPS = 20, 8
+_ROWS_PER_RAMP, _MAX_RAMPS, _MAX_INPUTS = 20, 8, 20
 # Errors count as at least this share of their mean size, and at most this many typical sizes.
 _SMALLEST, _LARGEST = 0.02, 5.0
 # Leaving a row out moves its prediction away from its target, by about the error over the number
@@ -52,10 +52,11 @@ def fit_ramps(X: Floats, expected: Floats, size: Floats, share: Floats, n_rows: 
     most = min(int(n_rows / _ROWS_PER_RAMP), _MAX_RAMPS)
     if not most:
         return no_ramps(n_outputs)
-    columns = np.hstack([X, expected])
+    inputs = _likeliest_inputs(X, size / np.where(unit > 0, unit, 1.0))
+    columns = np.hstack([X[:, inputs], expected])
     knots = np.sort(columns, axis=0)[(_KNOTS * len(columns)).astype(np.intp)]
-    least_rise = np.append(np.zeros(n_features), _LEAST_RISE * size.max(axis=0) / len(X))
-    least_rise[n_features:] = np.minimum(least_rise[n_features:], unit / 2)
+    of_predictions = np.minimum(_LEAST_RISE * size.max(axis=0) / len(X), unit / 2)
+    least_rise = np.append(np.zeros(len(inputs)), of_predictions)
     kind, column = np.nonzero(knots[_ENDS] - knots[_STARTS] > least_rise)
     if not len(column):
         return no_ramps(n_outputs)
@@ -64,11 +65,29 @@ def fit_ramps(X: Floats, expected: Floats, size: Floats, share: Floats, n_rows: 
     rises -= share @ rises
     # Among p useless candidates, the best has a t² of about 2 log p. The prediction is the usual
     # suspect, so its ramps are counted apart from those of the inputs.
-    hurdle = (2 * np.log(np.where(column < n_features, len(column), len(_STARTS))) + 1) / n_rows
+    n_candidates = len(_STARTS) * np.where(column < len(inputs), n_features, 1)
+    hurdle = (2 * np.log(n_candidates) + 1) / n_rows
     sizes = size / np.where(unit > 0, unit, 1.0) + _SMALLEST
     coef = np.column_stack([_fit_output(rises, own, share, hurdle, most) for own in sizes.T])
     used = coef.any(axis=1)
+    column = np.append(inputs, n_features + np.arange(n_outputs))[column]
     return Ramps(column=column[used], start=start[used], end=end[used], coef=coef[used])
+
+
+def _likeliest_inputs(X: Floats, size: Floats) -> Ints:
+    """Return the few inputs along which the size rises or falls most, or does both in turn."""
+    if X.shape[1] <= _MAX_INPUTS:
+        return np.arange(X.shape[1])
+    size = np.minimum(size, _LARGEST)
+    size, centred = size - size.mean(axis=0), X - X.mean(axis=0)
+    width = np.abs(centred).mean(axis=0)
+    # Wild values and long tails would drown the other rows.
+    bounded = np.tanh(centred / np.where(width > 0, 2 * width, 1.0))
+    strength = np.zeros(X.shape[1])
+    for shape in (bounded, np.abs(bounded)):
+        products = np.square(size.T @ shape).max(axis=0)
+        strength = np.maximum(strength, products / (shape.var(axis=0) + 1e-12))
+    return np.sort(np.argsort(-strength, kind="stable")[:_MAX_INPUTS])
 
 
 def _rise(columns: Floats, start: Floats, end: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """How far the tail of some errors can reach, even if a few of them are wrong."""
 
 import numpy as np
-from scipy.special import exprel, fdtrc, ndtr, ndtri
+from scipy.special import exprel, fdtrc, ndtr, ndtri, stdtrit
 
 from annest._types import Floats
 
@@ -32,7 +32,9 @@ def _limits_from_body(ordered: Floats) -> tuple[float, float]:
     plus the heaviness that both sides share.
     """
     n_rows = len(ordered)
-    ranks = (n_rows - 1) * ndtr(_SCORE * np.arange(-2, 3))
+    # On a dozen rows the outer score is lowered, so that the last row on each side has no say.
+    score = min(_SCORE, -ndtri(1 / (n_rows - 1)) / 2)
+    ranks = (n_rows - 1) * ndtr(score * np.arange(-2, 3))
     quantiles = np.interp(ranks, np.arange(n_rows), ordered)
     centre = quantiles[2]
     inner, outer = np.abs(quantiles[[[1, 3], [0, 4]]] - centre)
@@ -41,14 +43,14 @@ def _limits_from_body(ordered: Floats) -> tuple[float, float]:
     # A floor or a ceiling can leave a side with no spread at all.
     outer = np.maximum(outer, outer.max() / 100)
     inner = np.maximum(inner, outer / 10)
-    skew = np.log(outer / outer[::-1]) / (2 * _SCORE)
-    heaviness = np.log(max(np.sqrt(np.prod(outer / inner)) - 1, 1)) / _SCORE
+    skew = np.log(outer / outer[::-1]) / (2 * score)
+    heaviness = np.log(max(np.sqrt(np.prod(outer / inner)) - 1, 1)) / score
     g = np.maximum(skew, 0) * n_rows / (n_rows + _ROWS_FOR_SKEW)
     g += heaviness * n_rows / (n_rows + _ROWS_FOR_HEAVINESS)
-    z = -ndtri(_FALSE_ALARM / 2 / n_rows)
+    z = -stdtrit(n_rows, _FALSE_ALARM / 2 / n_rows)  # Student's t, as the spread is an estimate.
     # The short side of a skewed distribution gets no less than a normal tail of the mean spread.
     reach = np.maximum(outer, outer.mean()) * z * exprel(g * z)
-    reach /= 2 * _SCORE * exprel(g * 2 * _SCORE)
+    reach /= 2 * score * exprel(g * 2 * score)
     return float(reach[0] - centre), float(reach[1] + centre)
 
 
