@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -63,17 +63,16 @@ def read_cells(label: Any, cells: NDArray[Any], rows: NDArray[Any], usual: Spell
 
 
 def _read_typed_times(label: Any, series: nw.Series[Any], rows: NDArray[Any]) -> Column:
-    dtype, zone = series.dtype, None
+    dtype, native = series.dtype, series.to_native()
     unit: str
-    if isinstance(dtype, nw.Datetime):
-        unit, zone = dtype.time_unit, dtype.time_zone
-    elif dtype == nw.Date:
-        unit, series = "D", series.cast(nw.Datetime("us"))
-    else:  # pandas times in a zone of dateutil's, which narwhals does not know.
-        dates = series.to_native().dt
-        unit, zone = dates.unit, dates.tz
-        series = nw.from_native(dates.tz_convert(UTC), series_only=True)
-    column = read_cells(label, series.to_numpy().astype("datetime64[us]"), rows, {})
+    # Asking pandas itself is three times as fast, and narwhals does not know dateutil's zones.
+    if zone := getattr(getattr(native, "dtype", None), "tz", None):
+        unit, stamps = native.dtype.unit, native.array.tz_convert(None).to_numpy()
+    elif isinstance(dtype, nw.Datetime):
+        unit, zone, stamps = dtype.time_unit, dtype.time_zone, series.to_numpy()
+    else:
+        unit, stamps = "D", series.cast(nw.Datetime("us")).to_numpy()
+    column = read_cells(label, stamps.astype("datetime64[us]"), rows, {})
     return replace(column, time_type=TimeType(unit=unit, zone=_zone_name(zone), period=None))
 
 
@@ -81,6 +80,8 @@ def _zone_name(zone: str | tzinfo | None) -> str | None:
     """Return a name such as "Europe/Berlin", or else an offset such as "+05:30"."""
     if zone is None or isinstance(zone, str):
         return zone and re.sub(r"^UTC(?=[+-])", "", zone)
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):  # zoneinfo's, or pytz's.
+        return str(name)
     if path := re.search(r"zoneinfo/([\w/+-]+)", repr(zone)):
         return path[1]
     return datetime.now(zone).strftime("%:z").replace("+00:00", "UTC")

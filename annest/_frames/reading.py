@@ -134,9 +134,9 @@ def _read_typed(data: nw.DataFrame[Any] | nw.Series[Any], usual: _Usual) -> Fram
     else:
         labels = data.columns
         is_named = any(all(isinstance(label, kind) for label in labels) for kind in (str, tuple))
-        block = _plain_numbers(data)
+        block = _plain_columns(data)
         columns = [
-            read_cells(label, block[j], rows, {})
+            read_cells(label, block[j], rows, usual(label, j) if block[j].dtype == object else {})
             if j in block
             else read_series(label, data[:, j], rows, usual(label, j))
             for j, label in enumerate(labels)
@@ -145,22 +145,18 @@ def _read_typed(data: nw.DataFrame[Any] | nw.Series[Any], usual: _Usual) -> Fram
     return Frame(columns, rows, is_named, library, isinstance(data, nw.Series), index)
 
 
-def _plain_numbers(data: nw.DataFrame[Any]) -> dict[int, NDArray[Any]]:
-    """Take out the columns of each common type together, which is far faster for a wide table."""
+def _plain_columns(data: nw.DataFrame[Any]) -> dict[int, NDArray[Any]]:
+    """Take out together the columns whose arrays tell all, which is far faster than one by one."""
     # pandas lists its own types in a hundredth of the time that narwhals takes to translate them.
     is_pandas, positions = data.implementation.is_pandas(), defaultdict(list)
-    for position, dtype in enumerate(
-        data.to_native().dtypes if is_pandas else data.schema.dtypes()
-    ):
+    dtypes = data.to_native().dtypes if is_pandas else data.schema.dtypes()
+    for position, dtype in enumerate(dtypes):
         positions[dtype].append(position)
     columns: dict[int, NDArray[Any]] = {}
     for dtype, alike in positions.items():
-        is_plain = (
-            (isinstance(dtype, np.dtype) and dtype.kind in "biuf")
-            if is_pandas
-            else dtype.is_float()
-        )
-        if is_plain:
+        if is_pandas and (isinstance(dtype, np.dtype) or dtype == "str"):
+            columns |= zip(alike, data.to_native().take(alike, axis=1).to_numpy().T, strict=True)
+        elif not is_pandas and dtype.is_float():
             columns |= zip(alike, data[:, alike].to_numpy().T, strict=True)
     return columns
 
@@ -168,7 +164,8 @@ def _plain_numbers(data: nw.DataFrame[Any]) -> dict[int, NDArray[Any]]:
 def _read_index(index: Any, n_rows: int, usual: _Usual) -> tuple[NDArray[Any], list[Column]]:
     """Return row labels that can be saved without pandas, and the levels of a pandas index."""
     rows = np.arange(n_rows)
-    if index is None:
+    is_unnamed_count = index is not None and index.name is None and index.dtype.kind == "i"
+    if index is None or (is_unnamed_count and np.array_equal(index, rows)):
         return rows, []
     series = [index.get_level_values(level).to_series() for level in range(index.nlevels)]
     levels = [
@@ -180,8 +177,6 @@ def _read_index(index: Any, n_rows: int, usual: _Usual) -> tuple[NDArray[Any], l
     if levels[0].time_type and index.nlevels == 1:
         return levels[0].cells, levels
     labels = np.asarray(index)
-    if index.name is None and labels.dtype.kind == "i" and np.array_equal(labels, rows):
-        return rows, []
     if labels.dtype == object and not all(isinstance(x, str | int | float | tuple) for x in labels):
         labels = labels.astype(str)
     return labels, levels
