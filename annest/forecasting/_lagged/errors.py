@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from annest._checks import check_memory
 from annest._types import Floats, Ints
 from annest.forecasting._lagged.scaling import mean_of_known, padded
 from annest.forecasting._lagged.windows import Past
@@ -54,7 +55,7 @@ class PastErrors:
         self._kept: tuple[tuple[int, int], Floats] | None = None
 
     def quantiles(self, horizon: int, levels: Floats, n_series: int) -> Floats:
-        """Return levels x horizon x series, with 0 as the median, since the forecast is that."""
+        """Return levels x horizon x series."""
         errors, rows, widening = self._errors_at(np.arange(horizon), n_series)
         found = np.quantile(errors, levels, axis=0, method="weibull")
         # Beyond the largest of n errors, which has the chance 1 / (n + 1), the tail is exponential.
@@ -101,11 +102,13 @@ class PastErrors:
 
     def _paths(self, length: int, n_series: int) -> Floats:
         """Return whole paths of errors in their units, with none missing."""
+        what = f"The past errors of {n_series:,} series, {length:,} steps ahead,"
+        check_memory(6 * 8.0 * _MIN_PATHS * length * n_series, what, "Shorten the horizon.")
         origins, actual, forecasts = self._replay(length, n_series)
         rng = np.random.default_rng(0)
         walks = rng.standard_normal((max(len(origins), _MIN_PATHS), length, n_series)).cumsum(1)
         if len(origins) < _FEWEST_ERRORS or not self.folds:
-            return walks
+            return _centred(walks)
         errors, paths = self._warp(actual) - self._warp(forecasts), walks[: len(origins)]
         errors /= self._units(self.past, origins, np.arange(length))
         is_known = ~np.isnan(errors)
@@ -115,7 +118,7 @@ class PastErrors:
             errors = np.where(is_known, errors, borrowed)
         is_enough = is_known.sum(axis=0) >= _FEWEST_ERRORS
         np.copyto(paths[:, :, : errors.shape[2]], errors, where=is_enough)
-        return paths
+        return _centred(paths)
 
     def _replay(self, length: int, n_series: int) -> tuple[Ints, Floats, Floats]:
         """Return some origins, what followed each, and its forecast by the fold that lacks it."""
@@ -160,6 +163,16 @@ class PastErrors:
         # The tenth more is there because a silent spell does not promise silence.
         holds = MEMORY / (MEMORY + steps[:, None])
         return np.asarray(holds * recent[:, None] + (1.1 - holds) * usual[:, None] + 1e-300)
+
+
+def _centred(errors: Floats) -> Floats:
+    """Move the median of the paths to 0, since the forecast is that, and leave their extremes.
+
+    So the tails of a band still allow for a regressor's bias.
+    """
+    place = np.linspace(-1, 1, len(errors))[errors.argsort(axis=0).argsort(axis=0)]
+    moved = errors - (1 - np.abs(place)) * np.median(errors, axis=0)
+    return np.where(place * moved > 0, moved, 0.0)
 
 
 def _knees(actual: Floats, forecasts: Floats) -> Floats:

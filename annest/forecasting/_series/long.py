@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
+from annest._checks import warn
 from annest._frames import Column, phrase
 from annest._types import Bools, Floats, Ints
 from annest.forecasting._series.grid import distinct
@@ -79,6 +81,11 @@ def name_rows(keys: list[Column], has_value: Bools) -> tuple[list[tuple[Any, ...
     cells = [map(_tidy, key.cells[examples].tolist()) for key in keys]
     names = list(zip(*cells, strict=True))
     ordered = sorted(set(names), key=lambda name: [(isinstance(c, str), c) for c in name])
+    spellings: dict[Any, Any] = {}
+    for name in ordered:
+        folded = tuple(normalize("NFKC", str(part)).casefold().rstrip(".") for part in name)
+        if (twin := spellings.setdefault(folded, name)) != name:
+            warn(f"{twin} and {name} are read as two series. If they are one, spell them alike.")
     ranks = {name: rank for rank, name in enumerate(ordered)}
     positions = np.zeros(len(has_value), dtype=np.intp)
     positions[is_named] = np.array([ranks[name] for name in names], dtype=np.intp)[groups]
@@ -86,7 +93,7 @@ def name_rows(keys: list[Column], has_value: Bools) -> tuple[list[tuple[Any, ...
 
 
 def _tidy(cell: Any) -> Any:
-    return cell if isinstance(cell, int | float) else str(cell).strip()
+    return cell if isinstance(cell, int | float) else normalize("NFC", str(cell).strip())
 
 
 def _groups(keys: Sequence[Column], rows: Bools) -> Ints:

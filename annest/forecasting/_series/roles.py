@@ -68,7 +68,9 @@ def find_roles(
 ) -> Roles:
     """Find the roles in a wide or long table. Later rows keep those that were ``fitted``."""
     columns = [column for column in frame.columns if not _is_filler(column)]
-    time = given_time(frame, time_column, fitted) or _find_time(frame.index, columns)
+    series = set(fitted.names or ()) if fitted else ()
+    time = given_time(frame, time_column, fitted)
+    time = time or _find_time(frame.index, [c for c in columns if c.label not in series])
     if time is None:
         return Roles(None, [], columns)
     stamps = read_stamps(time, fitted)
@@ -107,7 +109,7 @@ def given_time(frame: Frame, time_column: Any, fitted: Layout | None) -> Column 
 
 def read_stamps(column: Column, fitted: Layout | None) -> Stamps:
     """Read a column of dates or numbers."""
-    if holds_dates(column):
+    if holds_dates(column) or _counts_spreadsheet_days(column, fitted):
         found = read_times(column, fitted.date_order if fitted else "", is_series=True)
         zone, known = found.type["zone"], ~np.isnan(found.ticks)
         if found.offsets is not None and not fitted:
@@ -162,6 +164,11 @@ def _epoch_unit(numbers: Floats) -> float:
     middle = np.sort(numbers)[np.sum(~np.isnan(numbers)) // 2]
     per_second = (n for n in (1, 1e3, 1e6, 1e9) if 3e8 < middle / n < 4e9)  # From 1979 to 2096.
     return SECOND / next(per_second, np.inf)
+
+
+def _counts_spreadsheet_days(column: Column, fitted: Layout | None) -> bool:
+    is_named = fitted.time_type if fitted else re.search("date|stamp", phrase(column.label))
+    return bool(is_named and 25_000 < np.fmin.reduce(column.numbers) < 80_000)  # 1968 to 2119.
 
 
 def _counts_from_1970(column: Column) -> bool:

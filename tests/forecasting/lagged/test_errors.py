@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
@@ -102,3 +103,10 @@ def test_a_band_after_an_idle_spell_stays_near_the_traffic():
     assert (
         SlidingWindowForecaster(Ridge()).fit(series).forecast_interval(168).max() < 3 * series.max()
     )
+
+
+def test_the_forecast_is_the_median_of_the_paths_even_for_a_biased_regressor():
+    model = SlidingWindowForecaster(DummyRegressor(strategy="quantile", quantile=0.2), window=1)
+    paths = model.fit(NOISE[:1000]).forecast_samples(3)
+    assert_allclose(np.median(paths, axis=1), model.forecast(3), atol=0.1)
+    assert_allclose(model.forecast_interval(3), [[-1.645, 1.645]] * 3, atol=0.35)

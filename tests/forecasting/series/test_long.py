@@ -91,3 +91,12 @@ def test_series_columns_settles_the_doubt():
 def test_a_measure_that_is_called_an_index_stays_a_series():
     table = pd.DataFrame({"temperature": WIDE["a"] / 3, "uv index": WIDE["b"] % 4})
     assert fitted(table).history_.shape == (60, 2)
+
+
+def test_a_name_that_is_spelled_in_two_ways_is_joined_or_pointed_out():
+    table = renamed("Zürich", "b", "c")
+    table.loc[0, "link"] = " Zu\u0308rich"
+    assert fitted(table).history_.shape == (60, 3)
+    table.loc[0, "link"] = "ZÜRICH"
+    with pytest.warns(UserWarning, match="read as two series"):
+        fitted(table)

@@ -242,3 +242,9 @@ def test_one_later_row_keeps_the_order_of_day_and_month():
     model = fitted(CLEAN.set_axis(CLEAN.index.strftime("%d/%m/%Y %H:%M")))
     model.update(pd.Series([1.0], ["02/04/2024 08:00"]))
     assert model.forecast(1).index[0] == pd.Timestamp("2024-04-02 09:00")
+
+
+def test_the_days_that_a_spreadsheet_counts_are_dates():
+    serial = ((CLEAN.index - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")).round(8)
+    table = pd.DataFrame({"Date": serial, "v": VALUES})
+    assert_same(fitted(table).forecast(3), fitted(CLEAN).forecast(3))
