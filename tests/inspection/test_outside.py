@@ -80,7 +80,7 @@ def test_mismatched_tables(lab):
     X, _ = lab
     with pytest.raises(ValueError, match="lacks the column 'passes'"):
         is_outside(X, X.drop(columns="passes"))
-    with pytest.raises(ValueError, match="'passes', row 219.*'three' is not a number"):
+    with pytest.raises(ValueError, match=r"'passes', row 219.*'three' is not a number"):
         is_outside(X, X.assign(passes="three"))
     with pytest.raises(ValueError, match="X has 3 columns, but X_train has 2"):
         is_outside(np.eye(2), np.eye(3))
