@@ -88,6 +88,7 @@ def read_inputs(model: Any, X: Any) -> Inputs:
     frame = read_table(X)
     # annest's models for raw tables say how they read each column, and fold its spellings.
     declared = getattr(model, "column_roles_", None)
+    is_folded = declared is not None
     roles = [_role(column, declared) for column in frame.columns]
     is_numeric = np.array(
         [
@@ -97,7 +98,7 @@ def read_inputs(model: Any, X: Any) -> Inputs:
     )
     values = np.column_stack(
         [
-            column.numbers if numeric else _first_rows(column, folded=declared is not None)
+            column.numbers if numeric else _first_rows(column, folded=is_folded)
             for column, numeric in zip(frame.columns, is_numeric, strict=True)
         ]
     )
@@ -129,13 +130,17 @@ def _is_typed_number(column: Column) -> bool:
 
 
 def _first_rows(column: Column, *, folded: bool) -> Floats:
-    """Return, for each cell, the first row that holds the same."""
+    """Return, for each cell, the first row that holds the same.
+
+    If spellings are ``folded``, that is the first row with the word's commonest spelling.
+    """
+    texts = [str(cell) for cell in column.cells]
+    _, first, which, counts = np.unique_all(texts)
     if folded and column.words:
-        words = column.as_words()
-        keys = np.array([*words.keys, ""])[words.codes]
-    else:
-        keys = np.array([str(cell) for cell in column.cells])
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        words, usual = column.as_words(), dict[str, int]()
+        keys = np.array([*words.keys, ""])[words.codes[first]]
+        for spelling in np.argsort(-counts, kind="stable"):
+            first[spelling] = usual.setdefault(keys[spelling], first[spelling])
     return first[which].astype(np.float64)
 
 

@@ -15,7 +15,7 @@ from annest._types import Axes, Floats, Seed
 from annest.inspection._constraints import read_constraints
 from annest.inspection._inputs import Inputs, read_inputs
 from annest.inspection._model import COVERAGE, predict, predict_interval
-from annest.inspection._search import Search
+from annest.inspection._search import Merit, Search
 from annest.inspection._space import Space, make_space
 from annest.inspection._uncertainty import Uncertainty
 
@@ -164,11 +164,14 @@ def optimize_inputs(
 
     chosen: list[Floats] = []
     while len(chosen) < n_suggestions:
-        row, failure = search.best(merit, chosen)
-        if failure and not chosen:
+        row = search.best(merit, chosen, precise=not (chosen or explore))
+        if row is None and not chosen:
             row = _beyond_the_data(search, merit)
-        elif failure:
-            warn(f"Only {len(chosen)} of the {n_suggestions} suggestions can differ enough.")
+        elif row is None:
+            warn(
+                f"Only {len(chosen)} of the {n_suggestions} suggestions were found. Every other "
+                "row is too like them, or breaks a constraint, or lies outside the data."
+            )
             break
         chosen.append(row)
         if uncertainty:
@@ -202,11 +205,11 @@ def _output(output: int | None, n_outputs: int) -> int:
     return int(output or 0)
 
 
-def _beyond_the_data(search: Search, merit: Callable[[Floats, Floats], Floats]) -> Floats:
+def _beyond_the_data(search: Search, merit: Merit) -> Floats:
     """Return the best row when none near the data is allowed."""
     search.leave_the_data()
-    row, failure = search.best(merit, [])
-    if failure:
+    row = search.best(merit, [], precise=True)
+    if row is None:
         raise ValueError(
             "No row was found that meets the constraints, within X's ranges and the given bounds "
             "and fixed values. Check that they can all hold at once, or widen bounds."

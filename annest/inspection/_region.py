@@ -75,9 +75,9 @@ class Region:
             distance = np.where(squared_norms(whitened) <= self._reach, on_levels, distance)
         return np.where(self._is_in_range(values), distance / self._radius, np.inf)
 
-    def relations(self, n_columns: int) -> tuple[Floats, Floats, Floats]:
+    def relations(self) -> tuple[Floats, Floats, Floats]:
         """Return the sums of columns that hardly vary: a row of weights for each, and its range."""
-        complete = self._tame[:, self._numbers]
+        complete, n_columns = self._tame[:, self._numbers], len(self._levels)
         complete = complete[~np.isnan(complete).any(axis=1)]
         if len(complete) <= len(self._numbers) + 1 or not complete.size:
             return np.empty((0, n_columns)), np.empty(0), np.empty(0)

@@ -1,4 +1,9 @@
-"""Search a space for the rows of highest merit, one suggestion after another."""
+"""Search a space for the rows of highest merit, one suggestion after another.
+
+A swarm soon gathers on one hill, and the edge of the data has many. So for the best row, scouts
+first climb from many starts, each alone; the swarm starts from where they end; and its best row
+climbs on by ever smaller steps. Other suggestions take one quick swarm each.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,8 +18,10 @@ from annest.inspection._inputs import Inputs
 from annest.inspection._region import Region
 from annest.inspection._space import Space
 
-# The swarm starts from the best of this many rows of X, and as many random points.
+# The first rows tried are this many of X's, and as many random ones.
 _N_STARTS = 500
+# A search starts from the best of this many of the rows tried so far.
+_POOL = 1500
 _SWARM = Settings(
     n_particles=60,
     max_iter=100,
@@ -24,11 +31,10 @@ _SWARM = Settings(
     cognitive=1.2,
     social=1.7,
 )
-# Later suggestions start from all the rows tried so far, and need less precision.
-_LATER_SWARM = replace(_SWARM, max_iter=20, n_iter_no_change=6, tol=1e-4)
-# Where many rows are almost equally good, as for a target value, a swarm does not close in on one.
-# So the best row then takes this many rounds of random steps, of all sizes.
-_N_POLISHES = 5
+_QUICK_SWARM = replace(_SWARM, max_iter=15, n_iter_no_change=6, tol=1e-4)
+# In each round of a climb, a row tries one random step of each size, in ranges of the columns.
+_N_SCOUTS, _SCOUTING_ROUNDS, _SCOUTING_STEPS = 24, 25, np.geomspace(0.15, 0.02, 8)
+_FINAL_ROUNDS, _FINAL_STEPS = 5, np.geomspace(0.1, 1e-7, 120)
 # Suggestions differ by at least this share of some column's range.
 _APART = 0.1
 # Scores rank rows by what they fail, worst first, and only then by merit. A merit is passed through
@@ -36,6 +42,11 @@ _APART = 0.1
 _BREAKS_CONSTRAINT, _REPEATS, _OUTSIDE = -1e12, -1e9, -1e3
 # Just under 1, so that rounding cannot carry a row on the region's edge outside.
 _EDGE = 0.999
+
+#: From rows and their predictions, a number for each that is to be as high as can be.
+type Merit = Callable[[Floats, Floats], Floats]
+# From points of the unit cube, the rows there and their scores.
+type _Judge = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Search:
@@ -56,18 +67,16 @@ class Search:
         values, follows = inputs.values, space.follows_data
         self._region: Region | None = Region(values[:, follows], inputs.having("category")[follows])
         random = rng.uniform(size=(_N_STARTS, len(follows)))
-        self._starts = np.vstack(
-            [space.points(values[spread_rows(len(values), _N_STARTS)]), random]
-        )
+        known = space.points(values[spread_rows(len(values), _N_STARTS)])
+        self._starts = np.vstack([known, random])
 
         # A swarm cannot feel its way along a thin region, so relations that hold in X, such as a
         # mixture's total, guide it as constraints do.
-        weights, low, high = self._region.relations(follows.sum())
+        weights, low, high = self._region.relations()
         relations = np.zeros((len(weights), len(follows)))
         relations[:, follows] = weights
-        sample = space.rows(random[:50])
+        sample, guides = space.rows(random[:50]), [*constraints, linear(relations, low, high)]
         self._required = Constraints(constraints, space, sample)
-        guides = [*constraints, linear(relations, low, high)]
         self._guides = Constraints(guides, space, sample) if len(relations) else None
         self._tried: list[tuple[Floats, Floats, Floats]] = []
         self._try(self._starts)
@@ -77,42 +86,62 @@ class Search:
         self._region, self._guides, self._tried = None, None, []
         self._try(self._starts)
 
-    def best(
-        self, merit: Callable[[Floats, Floats], Floats], chosen: list[Floats]
-    ) -> tuple[Floats, str]:
-        """Return the row of highest ``merit(rows, predictions)`` that is unlike those ``chosen``.
+    def best(self, merit: Merit, chosen: list[Floats], *, precise: bool) -> Floats | None:
+        """Return the row of highest merit that is unlike those ``chosen``; None if none may be."""
 
-        With it comes what even that row fails: "constraints", "novelty", "data" or nothing.
-        """
-
-        def scores(rows: Floats, predictions: Floats, penalties: Floats) -> Floats:
-            merits = np.arcsinh(np.nan_to_num(merit(rows, predictions), nan=-np.inf))
-            result = np.where(penalties < 0, penalties, merits)
+        def score(rows: Floats, predictions: Floats, penalties: Floats) -> Floats:
+            merits = np.arcsinh(np.nan_to_num(merit(rows, predictions), nan=-np.finfo(float).max))
+            scores = np.where(penalties < 0, penalties, merits)
             for other in chosen:
-                result[self._space.gaps(rows, other) < _APART] += _REPEATS
-            return result
+                scores[self._space.gaps(rows, other) < _APART] += _REPEATS
+            return scores
+
+        def judge(points: Floats) -> tuple[Floats, Floats]:
+            rows, predictions, penalties = self._try(points)
+            return rows, score(rows, predictions, penalties)
 
         tried = [np.concatenate(part) for part in zip(*self._tried, strict=True)]
-        starts = tried[0][np.argsort(-scores(*tried), kind="stable")[: _SWARM.n_particles]]
-        best_row, best_score = starts[0], float(scores(*tried).max())
+        pool = [part[spread_rows(len(part), _POOL)] for part in tried]
+        rows, scores = _leaders(pool[0], score(*pool), _N_SCOUTS)
+        if precise:
+            rows, scores = self._climb(judge, rows, scores, _SCOUTING_STEPS, _SCOUTING_ROUNDS)
+        rows, scores = self._fly(judge, rows, scores, _SWARM if precise else _QUICK_SWARM)
+        if precise:
+            rows, scores = self._climb(judge, rows, scores, _FINAL_STEPS, _FINAL_ROUNDS)
+        if scores[0] > _OUTSIDE:
+            return np.asarray(rows[0])
+        return None if precise else self.best(merit, chosen, precise=True)
 
-        def evaluate(points: Floats, _: object = None) -> Floats:
-            nonlocal best_row, best_score
-            rows, *rest = self._try(points)
-            found = scores(rows, *rest)
-            if found.max() > best_score:
-                best_row, best_score = rows[found.argmax()], float(found.max())
-            return found[:, None]
+    def _fly(
+        self, judge: _Judge, rows: Floats, scores: Floats, settings: Settings
+    ) -> tuple[Floats, Floats]:
+        """Start a swarm from the best of some rows, and return the one best row and its score."""
+        seen = [(rows, scores)]
 
-        settings = _LATER_SWARM if chosen else _SWARM
-        for _ in fly(evaluate, 1, self._space.points(starts), settings, self._rng):
+        def evaluate(points: Floats, _: Floats) -> Floats:
+            seen.append(judge(points))
+            return seen[-1][1][:, None]
+
+        guesses = self._space.points(_leaders(rows, scores, len(rows))[0])
+        for _ in fly(evaluate, 1, guesses, settings, self._rng):
             pass
-        for _ in range(0 if chosen else _N_POLISHES):
-            sizes = np.geomspace(0.1, 1e-7, 2 * _SWARM.n_particles)[:, None]
-            steps = sizes * self._rng.standard_normal((len(sizes), len(best_row)))
-            evaluate((self._space.points(best_row[None]) + steps).clip(0, 1))
-        failures = {"constraints": _BREAKS_CONSTRAINT, "novelty": _REPEATS / 2, "data": _OUTSIDE}
-        return best_row, next((name for name, at in failures.items() if best_score <= at), "")
+        every_row, every_score = map(np.concatenate, zip(*seen, strict=True))
+        return _leaders(every_row, every_score, 1)
+
+    def _climb(
+        self, judge: _Judge, rows: Floats, scores: Floats, sizes: Floats, n_rounds: int
+    ) -> tuple[Floats, Floats]:
+        """Move each row to the best of some random steps from it, round after round."""
+        n_rows, n_columns = rows.shape
+        for _ in range(n_rounds):
+            steps = sizes[:, None, None] * self._rng.standard_normal((len(sizes), *rows.shape))
+            points = (self._space.points(rows) + steps).clip(0, 1)
+            moved, found = judge(points.reshape(-1, n_columns))
+            rows = np.vstack([rows, moved]).reshape(-1, n_rows, n_columns)
+            scores = np.concatenate([scores, found]).reshape(-1, n_rows)
+            best = scores.argmax(axis=0), np.arange(n_rows)
+            rows, scores = rows[best], scores[best]
+        return rows, scores
 
     def _try(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the rows at some points, their predictions, and a penalty or 0 for each."""
@@ -127,3 +156,9 @@ class Search:
         penalties = np.where(violation > 0, _BREAKS_CONSTRAINT * (1 + violation), penalties)
         self._tried.append((rows, self._predict(rows), penalties))
         return self._tried[-1]
+
+
+def _leaders(rows: Floats, scores: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return the best rows and their scores, best first."""
+    order = np.argsort(-scores, kind="stable")[:count]
+    return rows[order], scores[order]

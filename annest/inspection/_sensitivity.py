@@ -7,6 +7,7 @@ import numpy as np
 
 from annest._display import Report, Table, axes_for, literal
 from annest._solvers.feedforward import gradients
+from annest._solvers.subsample import spread_rows
 from annest._types import Axes, Floats
 from annest.inspection._inputs import Inputs, read_inputs
 from annest.inspection._model import predict
@@ -14,9 +15,12 @@ from annest.regressors._as_layers import as_layers, has_layers
 
 # Steps of a central difference, in standard deviations of the column. The fine one is off by about
 # 1e-7 on a smooth model, yet stays clear of float32's rounding. The wide one spans a tree's steps.
-_FINE, _WIDE = 1e-3, 0.25
-# Cells are swapped between at least this many pairs of rows, which gives an effect to about 3%.
-_N_SWAPS = 1000
+_FINE, _MIDDLING, _WIDE = 1e-3, 0.05, 0.25
+# Middling steps at this many places cover a column's range. On a smooth model with up to five
+# waves across it, their slopes are within this share of the fine ones.
+_N_PROBES, _AGREEMENT = 40, 0.05
+# Cells are swapped between at least this many pairs of rows, which gives an effect to about 4%.
+_N_SWAPS = 500
 _MAX_BARS = 25
 
 
@@ -32,8 +36,8 @@ class Sensitivity(Report):
         The change in the prediction per unit of each input, at each row. NaN for a missing cell,
         and for a column that does not hold numbers.
     effects : ndarray of shape (n_features,) *
-        How far the prediction typically moves with each input, in the units of y: the root mean
-        square gradient times the input's standard deviation.
+        How far the prediction moves as each input alone varies over X: a standard deviation, in
+        the units of y. For a straight line it is the slope times the input's standard deviation.
     importances : ndarray of shape (n_features,)
         The effects as shares that sum to 1, averaged over the outputs. All are 0 for a model that
         responds to nothing.
@@ -60,7 +64,10 @@ class Sensitivity(Report):
     def _table(self) -> Table:
         order = self._order()
         slopes = self.gradients.reshape(*self.gradients.shape[:2], -1)
-        means, effects = _mean(slopes)[order], self.effects.reshape(len(order), -1)[order]
+        means, effects = (
+            np.ma.masked_invalid(slopes).mean(axis=0).filled(np.nan)[order],
+            self.effects.reshape(len(order), -1)[order],
+        )
         columns = {"input": [self.names[j] for j in order], "importance": self.importances[order]}
         for k in range(effects.shape[1]):
             suffix = f" on y{k}" if effects.shape[1] > 1 else ""
@@ -69,11 +76,11 @@ class Sensitivity(Report):
 
 
 def sensitivity(model: Any, X: Any) -> Sensitivity:
-    """Find the gradient of a model's prediction at each row, and rank the inputs by it.
+    """Find the gradient of a model's prediction at each row, and rank the inputs by their effects.
 
     Gradients are exact for annest's five regressors. For any other model they are central
-    differences, over a wide step where the model is flat between jumps, as trees are. A category's
-    effect comes from swapping its cells between rows, on the same scale as a number's.
+    differences, over a wide step where the model has jumps, as trees do. Effects come
+    from swapping a column's cells between rows, so numbers and categories are on one scale.
 
     Parameters
     ----------
@@ -101,18 +108,16 @@ def sensitivity(model: Any, X: Any) -> Sensitivity:
     inputs = read_inputs(model, X)
     # A layer of threshold units is flat between jumps, so its exact gradients say nothing.
     if has_layers(model) and getattr(model, "_activation", None) != "threshold":
-        numbers = model._queries(X).astype(np.float64)
-        slopes = gradients(as_layers(model), numbers)
-        effects = _effects(slopes, _spreads(numbers))
+        slopes = gradients(as_layers(model), model._queries(X).astype(np.float64))
     else:
         slopes = np.full((*inputs.values.shape, n_outputs), np.nan)
-        spreads = _spreads(inputs.values)
         for j in np.flatnonzero(inputs.having("number")):
-            slopes[:, j] = _differences(model, inputs, j, spreads[j])
-        effects = _effects(slopes, spreads)
-        for j in np.flatnonzero(~inputs.having("number")):
-            effects[j] = _swap_effect(model, inputs, j)
+            slopes[:, j] = _differences(model, inputs, j)
 
+    if len(slopes) > 1:
+        effects = _effects(model, inputs)
+    else:  # A lone row has no spread, so its inputs are weighed by their size.
+        effects = np.nan_to_num(np.abs(slopes[0] * inputs.values.T))
     totals = effects.sum(axis=0)
     shares = effects[:, totals > 0] / totals[totals > 0]
     importances = shares.sum(axis=1) / max(shares.shape[1], 1)
@@ -121,59 +126,67 @@ def sensitivity(model: Any, X: Any) -> Sensitivity:
     return Sensitivity(inputs.frame.labels, slopes, effects, importances)
 
 
-def _mean(values: Floats) -> Floats:
-    """Average over the rows that are not NaN; NaN if there are none."""
-    counts = np.count_nonzero(~np.isnan(values), axis=0)
-    return np.asarray(np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan))
-
-
-def _spreads(values: Floats) -> Floats:
-    """Return each column's standard deviation or, for a lone row, the size of its values."""
-    if len(values) == 1:
-        return np.abs(values[0])
-    shifted = values - np.fmin.reduce(values)  # So that a constant column gives exactly 0.
-    return np.sqrt(_mean((shifted - _mean(shifted)) ** 2))
-
-
-def _effects(slopes: Floats, spreads: Floats) -> Floats:
-    return np.nan_to_num(np.sqrt(_mean((slopes * spreads[:, None]) ** 2)))
-
-
-def _differences(model: Any, inputs: Inputs, j: int, spread: float) -> Floats:
-    """Return the slopes along one column, with a column per output."""
+def _differences(model: Any, inputs: Inputs, j: int) -> Floats:
+    """Return the slopes along one column by central differences, with a column per output."""
     x = inputs.values[:, j]
-    unit = spread if spread > 0 else np.fmax(np.abs(x), 1.0)
-    # A column without negative numbers may go into a logarithm or a root, so it gets none.
-    is_signed = np.any(x < 0)
-    step = _FINE * (unit if is_signed else np.where(x > 0, np.minimum(unit, x), _FINE * unit))
-    slopes = _slopes(model, inputs, j, x - step if is_signed else np.maximum(x - step, 0), x + step)
-    is_flat = np.mean(~slopes[~np.isnan(x)].any(axis=1)) > 0.5
-    if not (is_flat and spread > 0 and len(x) > 1):
-        return slopes
-    # The wide step reaches at least the next value that the column has, and no further than any.
     levels = np.unique(x[~np.isnan(x)])
+    spread = np.nanstd(x)
+    if len(levels) == 1:
+        spread = 0.1 * abs(levels[0]) or 0.1
+        levels = levels[0] + np.array([-spread if levels[0] else 0.0, spread])
+
+    def slopes(rows: Floats, low: Floats, high: Floats) -> Floats:
+        moved = np.tile(rows, (2, 1))
+        moved[:, j] = np.concatenate([low, high])
+        at_low, at_high = np.split(predict(model, inputs.table(moved)), 2)
+        return (at_high - at_low) / (high - low)[:, None]
+
+    def around(x: Floats, share: float | Floats) -> tuple[Floats, Floats]:
+        if levels[0] < 0:
+            return x - share * spread, x + share * spread
+        # A column without negative numbers may go into a logarithm or a root, so it gets none.
+        step = share * np.where(x > 0, np.minimum(x, spread), _FINE * spread)
+        return np.maximum(x - step, 0), x + step
+
+    # A model without jumps has the same slope over a fine step and a middling one, all along.
+    rows = np.tile(_some_rows(inputs, _N_PROBES)[:_N_PROBES], (2, 1))
+    along = np.tile(np.linspace(levels[0], levels[-1], _N_PROBES + 2)[1:-1], 2)
+    steps = np.repeat([_FINE, _MIDDLING], _N_PROBES)
+    fine, middling = np.split(slopes(rows, *around(along, steps)), 2)
+    if np.linalg.norm(fine - middling) < _AGREEMENT * np.linalg.norm(middling):
+        return slopes(inputs.values, *around(x, _FINE))
+
+    # The wide step ends on values that the column has, and so reaches at least the next of them.
     below = np.searchsorted(levels, x - _WIDE * spread, side="right") - 1
     above = np.searchsorted(levels, x + _WIDE * spread)
     ends = (np.where(np.isnan(x), np.nan, levels.take(at, mode="clip")) for at in (below, above))
-    return _slopes(model, inputs, j, *ends)
+    return slopes(inputs.values, *ends)
 
 
-def _slopes(model: Any, inputs: Inputs, j: int, low: Floats, high: Floats) -> Floats:
-    rows = np.tile(inputs.values, (2, 1))
-    rows[:, j] = np.concatenate([low, high])
-    at_low, at_high = np.split(predict(model, inputs.table(rows)), 2)
-    return (at_high - at_low) / (high - low)[:, None]
+def _effects(model: Any, inputs: Inputs) -> Floats:
+    """Return the standard deviation of each output as each column alone varies.
 
-
-def _swap_effect(model: Any, inputs: Inputs, j: int) -> Floats:
-    """Return the standard deviation of the prediction as one column alone varies.
-
-    Half the mean squared difference between two draws is their variance. For a straight line this
-    is the slope times the column's standard deviation, as a number's effect is.
+    The column's cells are swapped between rows: half the mean squared difference between two draws
+    is their variance (Jansen's estimator of a total effect). Gradients would not do. A logarithm is
+    so steep near zero that its mean slope says little of how far it moves.
     """
-    n_rows = len(inputs.values)
-    rows = inputs.values[np.resize(np.arange(n_rows), max(n_rows, _N_SWAPS))]
-    swapped = rows.copy()
-    swapped[:, j] = np.random.default_rng(0).permutation(rows[:, j])
-    before, after = np.split(predict(model, inputs.table(np.vstack([rows, swapped]))), 2)
-    return np.asarray(np.sqrt(np.mean((after - before) ** 2, axis=0) / 2))
+    rows = _some_rows(inputs, _N_SWAPS)
+    others = np.random.default_rng(0).permutation(rows)
+    before, effects = predict(model, inputs.table(rows)), []
+    for j, role in enumerate(inputs.roles):
+        swapped = rows.copy()
+        swapped[:, j] = others[:, j]
+        variance = np.mean((predict(model, inputs.table(swapped)) - before) ** 2, axis=0) / 2
+        # The same estimate of the column's own variance shows how far this draw is off.
+        moves = rows[:, j] - others[:, j]
+        if role == "number" and np.any(np.abs(moves) > 0):
+            variance *= np.nanvar(rows[:, j]) / (np.nanmean(moves**2) / 2)
+        # Equal rows can get predictions that differ by rounding.
+        effects.append(np.sqrt(variance) * np.any(moves != 0))
+    return np.array(effects)
+
+
+def _some_rows(inputs: Inputs, count: int) -> Floats:
+    """Return at least ``count`` rows: a spread of the table's, or all of them several times."""
+    rows = inputs.values[spread_rows(len(inputs.values), count)]
+    return np.tile(rows, (-(-count // len(rows)), 1))

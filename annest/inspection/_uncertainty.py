@@ -19,11 +19,9 @@ from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats
 
 # The costs are cubic in these numbers of rows: those that shape the process, and those it knows.
-_SHAPING_ROWS, _MAX_ROWS = 200, 1000
+_SHAPING_ROWS, _MAX_ROWS = 200, 500
 # The detail is at least this share of the trend, for a model that has no errors to show.
 _LEAST_DETAIL = 0.2
-# The detail's length scale, as a share of the spacing that the rows would have on a grid.
-_DETAIL_LENGTH = 1.0
 # Added to the covariance's diagonal, as a share of it, to keep it positive definite.
 _JITTER = 1e-6
 
@@ -46,11 +44,12 @@ class Uncertainty:
         standard = (features[few] - self._origin) / spread
         trend_lengths = spread * length_scales(standard, predictions[few, None], np.ones(len(few)))
 
+        # The detail's lengths are the spacing that the rows would have on a grid.
         widths = np.ptp(features, axis=0)
         n_numbers = np.count_nonzero(~is_category)
         widths[:n_numbers] = np.maximum(widths[:n_numbers], spans[~is_category])
         spacing = min(len(rows), _MAX_ROWS) ** (-1 / max(np.count_nonzero(widths[:n_numbers]), 1))
-        detail_lengths = _DETAIL_LENGTH * spacing * np.where(widths > 0, widths, 1.0)
+        detail_lengths = spacing * np.where(widths > 0, widths, 1.0)
 
         trend = float(predictions.std())
         detail = max(error, _LEAST_DETAIL * trend) or 1.0
