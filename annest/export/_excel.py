@@ -8,6 +8,7 @@ stay rows, like the input cells, and signals with a number per unit are columns.
 
 import re
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ def to_excel(model: Any, path: str | PathLike[str], *, X: ArrayLike | None = Non
     X : array-like of shape (n_samples, n_features), default=None
         Rows to fill in. By default there is one, at the centre of the training data.
     """
+    if isinstance(path, str | PathLike) and Path(path).suffix.lower() not in ("", ".xlsx"):
+        raise ValueError(f"path must end in .xlsx, or a spreadsheet will not open it; got {path}.")
     described = describe(model, "a workbook")
     n_inputs = len(described.inputs)
     hidden = [width(layer) for layer in described.layers[:-2]]
@@ -111,7 +114,8 @@ def _write_constants(openpyxl: Any, sheet: Any, model: Description) -> None:
 
 def _blocks(model: Description) -> dict[str, Floats]:
     """Return the constants as matrices that lie the way the formula reads them."""
-    last, blocks = len(model.layers), {"ones": np.ones((len(model.inputs), 1))}
+    last = len(model.layers)
+    blocks: dict[str, Floats] = {"ones": np.ones((len(model.inputs), 1))}
     for name, values in model.constants.items():
         kind, number, *source = name.split("_")
         if int(number) < last:

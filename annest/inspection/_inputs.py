@@ -48,7 +48,7 @@ class Inputs:
 
     def having(self, role: Role) -> Bools:
         """Mark the columns that have a role."""
-        return np.array(self.roles) == role
+        return np.array([own == role for own in self.roles])
 
     def position(self, parameter: str, name: object) -> int:
         """Return the position of the column that a parameter gives by name or position."""
@@ -105,7 +105,7 @@ def read_inputs(model: Any, X: Any) -> Inputs:
     inputs = Inputs(X, frame, values, is_numeric, roles)
     if has_layers(model) or declared is not None:
         return inputs
-    for j in np.flatnonzero(inputs.having("number")):
+    for j in np.flatnonzero(inputs.having("number")).tolist():
         if _takes_for_codes(model, inputs, j):
             inputs.roles[j] = "category"
             if not _is_typed_number(frame.columns[j]):
@@ -140,7 +140,7 @@ def _first_rows(column: Column, *, folded: bool) -> Floats:
         words, usual = column.as_words(), dict[str, int]()
         keys = np.array([*words.keys, ""])[words.codes[first]]
         for spelling in np.argsort(-counts, kind="stable"):
-            first[spelling] = usual.setdefault(keys[spelling], first[spelling])
+            first[spelling] = usual.setdefault(keys[spelling], int(first[spelling]))
     return first[which].astype(np.float64)
 
 

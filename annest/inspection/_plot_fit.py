@@ -1,6 +1,6 @@
 """One figure that shows how well a model fits."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -55,7 +55,6 @@ def plot_fit(model: Any, X: Any, y: Any) -> Figure:
         panels = [panels[0][:2], [panels[0][2], "curve"]]
     elif has_curve:
         panels.append(["curve"] * 3)
-    figure: Figure
     figure, axes = import_extra("matplotlib.pyplot", "Plotting").subplot_mosaic(
         panels, figsize=(4.0 * len(panels[0]), 3.3 * len(panels)), layout="constrained"
     )
@@ -66,7 +65,7 @@ def plot_fit(model: Any, X: Any, y: Any) -> Figure:
         _draw_output(own, name, actual[:, k], predicted[:, k], gross[:, k], table.rows)
     if has_curve:
         _draw_curve(axes["curve"], regressor)
-    return figure
+    return cast("Figure", figure)
 
 
 def _gross_errors(regressor: Any, residuals: Floats) -> Bools:
@@ -88,7 +87,7 @@ def _draw_output(
     truth, guess = actual[kept], predicted[kept]
     # Many points are drawn smaller and fainter, and as an image even in a vector file.
     crowding = float(np.clip(np.sqrt(len(truth) / 200), 1, 8))
-    dots = {"markersize": 4.5 / np.sqrt(crowding), "alpha": 0.7 / np.sqrt(crowding)}
+    dots: dict[str, Any] = {"markersize": 4.5 / np.sqrt(crowding), "alpha": 0.7 / np.sqrt(crowding)}
     dots |= {"markeredgewidth": 0, "rasterized": len(truth) > 5000}
 
     fit.plot(truth, guess, "o", **dots)

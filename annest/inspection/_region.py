@@ -124,7 +124,7 @@ class Region:
         missing = np.isnan(standard)
         standard[missing] = 0.0
         self._impute(standard, missing)
-        return standard @ self._whitening
+        return np.asarray(standard @ self._whitening)
 
     def _impute(self, standard: Floats, missing: Bools) -> None:
         """Move each missing cell, in place, to its likeliest value given the rest of its row."""
@@ -147,7 +147,8 @@ def _is_tame(numbers: Floats) -> Bools:
 
 def _principal_axes(standard: Floats) -> tuple[Floats, Floats]:
     """Return the variances along the principal axes, smallest first, and the axes as columns."""
-    return np.linalg.eigh(standard.T @ standard / len(standard))
+    variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
+    return variances, axes
 
 
 def _nearest(to_rows: Distances, queries: Floats, skipped: int = 0) -> Floats:

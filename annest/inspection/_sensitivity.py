@@ -111,7 +111,7 @@ def sensitivity(model: Any, X: Any) -> Sensitivity:
         slopes = gradients(as_layers(model), model._queries(X).astype(np.float64))
     else:
         slopes = np.full((*inputs.values.shape, n_outputs), np.nan)
-        for j in np.flatnonzero(inputs.having("number")):
+        for j in np.flatnonzero(inputs.having("number")).tolist():
             slopes[:, j] = _differences(model, inputs, j)
 
     if len(slopes) > 1:
@@ -130,9 +130,9 @@ def _differences(model: Any, inputs: Inputs, j: int) -> Floats:
     """Return the slopes along one column by central differences, with a column per output."""
     x = inputs.values[:, j]
     levels = np.unique(x[~np.isnan(x)])
-    spread = np.nanstd(x)
+    spread = float(np.nanstd(x))
     if len(levels) == 1:
-        spread = 0.1 * abs(levels[0]) or 0.1
+        spread = 0.1 * abs(float(levels[0])) or 0.1
         levels = levels[0] + np.array([-spread if levels[0] else 0.0, spread])
 
     def slopes(rows: Floats, low: Floats, high: Floats) -> Floats:

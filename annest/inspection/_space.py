@@ -1,6 +1,6 @@
 """The rows that a search may try, as points of the unit cube."""
 
-from collections.abc import Set
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,17 +50,16 @@ class Space:
         points = (rows - self.low) / np.where(self.high > self.low, self.high - self.low, np.inf)
         for j, choices in self.choices.items():
             points[:, j] = (np.searchsorted(choices, rows[:, j]) + 0.5) / len(choices)
-        return np.nan_to_num(points, nan=0.5).clip(0, 1)
+        return np.asarray(np.nan_to_num(points, nan=0.5).clip(0, 1))
 
     def gaps(self, rows: Floats, other: Floats) -> Floats:
         """Return each row's largest difference from another row, as a share of the column's range.
 
-        Another choice or another whole number counts as the full range.
+        Another choice counts as the full range.
         """
-        differences = np.abs(rows - other)
-        is_stepped = self.is_whole & (self.high - self.low <= 10) | (self.high == self.low)
-        spans = np.where(is_stepped, 1.0, self.high - self.low)
-        return np.asarray(np.where(is_stepped, differences > 0, differences / spans).max(axis=1))
+        differences, has_range = np.abs(rows - other), self.high > self.low
+        shares = differences / np.where(has_range, self.high - self.low, 1.0)
+        return np.asarray(np.where(has_range, shares, differences > 0).max(axis=1))
 
 
 def make_space(inputs: Inputs, bounds: Any, fixed: Any, whole_numbers: Any) -> Space:
@@ -78,7 +77,7 @@ def make_space(inputs: Inputs, bounds: Any, fixed: Any, whole_numbers: Any) -> S
         name = f"{'fixed' if j in fixed else 'bounds'}[{column.label!r}]"
         if j in fixed or isinstance(bounds.get(j), Set) or (j in bounds and role != "number"):
             given = [fixed[j]] if j in fixed else bounds[j]
-            if isinstance(given, str) or not np.iterable(given) or not len(given):
+            if isinstance(given, str) or not isinstance(given, Collection) or not len(given):
                 raise ValueError(f"{name} must list the values to choose from, got {given!r}.")
             choices[j] = np.unique([_value(inputs, j, name, value) for value in given])
             leaves_data = role == "number" and (
@@ -114,7 +113,7 @@ def _by_position(inputs: Inputs, parameter: str, given: Any) -> dict[int, Any]:
     if parameter == "bounds":
         if isinstance(given, Bounds):
             return dict(enumerate(np.broadcast_to(np.c_[given.lb, given.ub], (n_columns, 2))))
-        if np.iterable(given) and len(given) == n_columns:
+        if isinstance(given, Collection) and len(given) == n_columns:
             return {j: ends for j, ends in enumerate(given) if ends is not None}
     raise ValueError(f"{parameter} must be a dict by column name or position, got {given!r}.")
 

@@ -48,7 +48,8 @@ class Uncertainty:
         widths = np.ptp(features, axis=0)
         n_numbers = np.count_nonzero(~is_category)
         widths[:n_numbers] = np.maximum(widths[:n_numbers], spans[~is_category])
-        spacing = min(len(rows), _MAX_ROWS) ** (-1 / max(np.count_nonzero(widths[:n_numbers]), 1))
+        n_varying = int(np.count_nonzero(widths[:n_numbers]))
+        spacing = min(len(rows), _MAX_ROWS) ** (-1 / max(n_varying, 1))
         detail_lengths = spacing * np.where(widths > 0, widths, 1.0)
 
         trend = float(predictions.std())

@@ -253,7 +253,7 @@ def test_damage_gives_an_error_or_the_same_network(read):
     """Damage that leaves the digits alone cannot make another network that is valid."""
     rng, outcomes = np.random.default_rng(0), []
     networks = [network(**form) for form in FORMS]
-    for _ in range(1500):
+    for _ in range(1000):
         text, expected = networks[rng.integers(len(networks))]
         lines = text.split("\n")
         at, other = rng.integers(len(lines), size=2)

@@ -131,6 +131,8 @@ def test_excel_holds_given_rows_and_names_as_text(cases, tmp_path):
     assert [header[i].value for i in (0, 1, 3)] == list(case.model.feature_names_in_[[0, 1, 3]])
     np.testing.assert_allclose([[cell.value for cell in row[:4]] for row in rows], case.queries)
     assert "$A6:$D6" in rows[-1][-1].value
+    with pytest.raises(ValueError, match=r"\.xlsx"):
+        to_excel(case.model, tmp_path / "book.csv")
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float64", 1e-9)])

@@ -104,7 +104,12 @@ def test_fewer_suggestions_if_there_are_no_more(formula):
     assert result.inputs.tolist() == [[3], [2], [1]]
 
 
-@pytest.mark.parametrize("convert", [lambda X: X, pl.from_pandas], ids=["pandas", "polars"])
+@pytest.mark.parametrize(
+    ("convert", "pipeline"),
+    [(lambda X: X, "error"), (pl.from_pandas, "ignore")],
+    ids=["pandas", "polars"],
+    indirect=["pipeline"],
+)
 def test_a_raw_table(lab, pipeline, convert):
     X = convert(lab[0])
     result = best(pipeline, X)
@@ -184,6 +189,7 @@ def test_exploring_needs_half_the_experiments_of_random_search(model):
         ({"constraints": LinearConstraint([1, 0, 0], 500, 600)}, "No row was found"),
     ],
 )
+@pytest.mark.parametrize("pipeline", ["error"], indirect=True)
 def test_bad_requests(lab, pipeline, options, message):
     with pytest.raises(ValueError, match=message):
         best(pipeline, lab[0], **options)

@@ -14,7 +14,9 @@ from annest.export._from_matlab.trace import Weighted, trace
 from annest.regressors import LMMLPRegressor
 
 # The help text gives the input's size as "13xQ" or "Qx13", in whatever language.
-_INPUT_SIZE = re.compile(r"%\s*(?:\S+\s+)?(?:x1?|X\{1,ts\})\s*=[^\n]{0,40}?(?:(\d+)xQ|Qx(\d+))")
+_INPUT_SIZE = re.compile(r"(?:x1?|X\{1,ts\}) ?=.{0,40}?(?:(\d+)xQ|Qx(\d+))")
+# A regressor has one activation. In each pair (f, g), f(z) = gain g(gain z) + shift.
+_STAND_INS = {("tanh", "logistic"): (2.0, -1.0), ("logistic", "tanh"): (0.5, 0.5)}
 
 
 def from_matlab(path: str | PathLike[str], *, n_inputs: int | None = None) -> LMMLPRegressor:
@@ -47,13 +49,14 @@ def from_matlab(path: str | PathLike[str], *, n_inputs: int | None = None) -> LM
         n_inputs = check_integer("n_inputs", n_inputs)
     try:
         steps = trace(read_functions(text))
-        dropping = steps and isinstance(steps[0], Call) and len(steps[0].settings) == 1
-        coefs, intercepts, activation = _fold(steps[1:] if dropping else steps)
-        if dropping:
-            assert isinstance(steps[0], Call)
-            if n_inputs is None and (size := _INPUT_SIZE.search(text)):
-                n_inputs = int(size[1] or size[2])
-            coefs[0] = _with_dropped_inputs(coefs[0], *steps[0].settings, n_inputs)
+        match steps:
+            case [Call("removeconstantrows_apply", [keep]), *rest]:
+                if n_inputs is None and (size := _INPUT_SIZE.search(text)):
+                    n_inputs = int(size[1] or size[2])
+                coefs, intercepts, activation = _fold(rest)
+                coefs[0] = _with_dropped_inputs(coefs[0], keep, n_inputs)
+            case _:
+                coefs, intercepts, activation = _fold(steps)
         if n_inputs not in (None, len(coefs[0])):
             raise ValueError(f"the network has {len(coefs[0])} inputs, not n_inputs={n_inputs}")
         return LMMLPRegressor.from_weights(coefs, intercepts, activation)
@@ -86,11 +89,7 @@ def _fold(steps: list[Weighted | Call]) -> tuple[list[Floats], list[Floats], str
             case Call(name) if name in ACTIVATIONS:
                 if coef.ndim == 1:
                     raise ValueError(f"it calls {name} on values that passed through no weights")
-                # One activation stands in for the other: tanh(z) = 2 logistic(2z) - 1.
-                gain, shift = {
-                    ("tanh", "logistic"): (2.0, -1.0),
-                    ("logistic", "tanh"): (0.5, 0.5),
-                }.get((ACTIVATIONS[name], activations[0]), (1.0, 0.0))
+                gain, shift = _STAND_INS.get((ACTIVATIONS[name], activations[0]), (1.0, 0.0))
                 coefs.append(gain * coef)
                 intercepts.append(gain * intercept)
                 coef, intercept = np.full(len(intercept), gain), np.full(len(intercept), shift)
@@ -116,7 +115,9 @@ def _with_dropped_inputs(coef: Floats, keep: Floats, n_inputs: int | None) -> Fl
         # MATLAB writes this step only if it drops an input. If none is missing, the last was.
         n_inputs = max(int(keep[-1]), len(keep) + 1)
     if n_inputs < keep[-1]:
-        raise ValueError(f"the network reads input {keep[-1]:.0f}, but has only {n_inputs}")
+        raise ValueError(
+            f"the network reads input {keep[-1]:.0f}, so n_inputs cannot be {n_inputs}"
+        )
     check_memory(8 * n_inputs * coef.shape[1], f"{n_inputs:,} inputs", "Check keep and n_inputs.")
     full = np.zeros((n_inputs, coef.shape[1]))
     full[keep.astype(np.intp) - 1] = coef

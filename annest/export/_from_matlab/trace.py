@@ -12,7 +12,7 @@ from annest.export._from_matlab.syntax import Function, quoted, read_matrix
 # Statements that count samples or pack them into cells, and change no number.
 _BOOKKEEPING = re.compile(
     r"""isCellX=iscell\(X\) | if~isCellX | if~isempty\(X\) | X=\{X\} | Y=cell2mat\(Y\)
-    | TS=size\(X,2\) | Q=size\((x1|X\{1(,1)?\}),[12]\) | Q=0 | forts=1:TS
+    | TS=size\(X,2\) | Q=size\(\w+(\{1(,1)?\})?,[12]\) | Q=0 | forts=1:TS
     | Y=cell\(1,TS\) | [XA]f=cell\(\d+,0\)""",
     re.VERBOSE,
 )
@@ -41,8 +41,8 @@ def trace(functions: dict[str, Function]) -> list[Weighted | Call]:
     main = next(iter(functions.values()))
     _refuse_other_networks(main)
     source, result = main.inputs[0], main.outputs[0]
-    if source == "X":  # This form loops over the cells of X and Y.
-        source, result = "X{1,ts}", result + "{1,ts}"
+    if any(statement.code == "forts=1:TS" for statement in main.body):  # It loops over cells.
+        source, result = source + "{1,ts}", result + "{1,ts}"
 
     constants: dict[str, Floats] = {}
     paths: dict[str, list[Step]] = {source: []}
@@ -75,7 +75,8 @@ def _path(
     """Return the steps from the input to an expression, or None if it is of no known form."""
     call: list[Step] = []
     if called := _CALL.fullmatch(expression):
-        expression, arguments = called[2], []
+        expression = called[2]
+        arguments: list[str] = []
         if processed := _PROCESSED.fullmatch(expression):
             expression, arguments = processed[1], processed[2].split(",")[1:]
         call = [checked_call(called[1], arguments, constants, functions)]
