@@ -105,6 +105,8 @@ def _draw_output(
 
     histogram.hist(truth - guess, bins=int(np.clip(np.sqrt(len(truth)), 5, 50)), edgecolor="white")
     histogram.set(xlabel="actual − predicted", ylabel="rows", title="Histogram of residuals")
+    for ax in axes:
+        ax.locator_params(axis="x", nbins=5)  # Leaves room for long numbers.
 
 
 def _mark_gross_errors(ax: Axes, actual: Floats, predicted: Floats, rows: Any) -> None:

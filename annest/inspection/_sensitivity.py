@@ -56,6 +56,7 @@ class Sensitivity(Report):
         bars = ax.barh(range(len(shown)), self.importances[shown], tick_label=labels)
         ax.bar_label(bars, fmt="{:.0%}", padding=3)
         ax.set(xlabel="share of the inputs' effects", xmargin=0.1)
+        ax.xaxis.set_major_formatter("{x:.0%}")
         return ax
 
     def _order(self) -> Any:
