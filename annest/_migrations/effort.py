@@ -75,7 +75,7 @@ def _clear_state(model: Correction, mean: Floats, n_centers: int) -> None:
     model.centers_, model.prior_ = np.zeros((n_centers, width + 1)), np.zeros(width + 3)
     model.coef_ = np.zeros(width + 3 + n_centers)
     model.explained_ = np.zeros((len(model.coef_), len(model.coef_)))
-    model.analogy_variance_, model.noise_variance_, model.pull_ = 0.0, 1.0, np.zeros(4)
+    model.analogy_variance_, model.noise_variance_, model.pull_ = 0.0, 1.0, {"strength": 0.0}
 
 
 @migration(EffortRegressor, from_format=1)

@@ -51,7 +51,7 @@ def public():
     row(overall[0] / overall[1], *(covered[thirds == third].mean() for third in range(3)))
 
 
-def totals(n_draws="40"):
+def totals(n_draws="30"):
     """Hold out random portfolios; count the totals below, within and above their 10-90% range."""
     header("projects", "portfolios", "below", "within", "above")
     for size in (10, 30):

@@ -62,8 +62,8 @@ class Correction(RegressorMixin, Estimator):
         The prior variance of each term's weight, and what the history takes off the covariance.
     analogy_variance_, noise_variance_ : float
         The prior variance of the analogy, and the variance of a project's own luck.
-    pull_ : ndarray of shape (4,)
-        How COCOMO is tempered: the strength, its limit, the usual log effort and the usual doubt.
+    pull_ : dict
+        How doubtful estimates from COCOMO are pulled towards the usual log effort.
     variances_ : dict
         The solver's variances, from which a fit to similar projects can start.
     """
@@ -107,22 +107,22 @@ class Correction(RegressorMixin, Estimator):
         uncorrected = y[solution.checked] - level
         share = _earned_share(uncorrected, errors, weight) if is_expert else 1.0
         self.coef_, self.intercept_ = share * scale * solution.coef, level + share * shift
-        usual = np.mean(y + rows.X[:, -1]), np.median(solution.left_out_variances) * unit**2
         belief = len(y) / (len(y) + _PRIOR_COUNT) if self.baseline == "cocomo" else 0.0
-        self.pull_ = np.array([belief * _PULL, belief * _MOST_PULLED, *usual])
+        self.pull_ = {
+            "strength": belief * _PULL,
+            "limit": belief * _MOST_PULLED,
+            "usual_effort": np.mean(y + rows.X[:, -1]),
+            "usual_doubt": np.median(solution.left_out_variances) * unit**2,
+        }
         return self
 
     def predict(self, X: Floats) -> Floats:
         """Return the median for each project."""
-        strength, most, usual, usual_doubt = self.pull_
         medians = np.empty(len(X))
         for rows, basis, positions in self._blocks(X):
             medians[rows] = basis @ self.coef_ + self.intercept_
-            if strength:
-                basis[:, len(self.prior_) - 1] = 0  # Mere size is no reason to distrust COCOMO.
-                unusual = (self._doubt(basis, positions) - usual_doubt).clip(min=0)
-                slope = np.tanh(strength * (medians[rows] + X[rows, -1] - usual) / 2)
-                medians[rows] -= slope * np.minimum(strength * unusual, most)
+            if self.pull_["strength"]:
+                medians[rows] -= self._pull(medians[rows] + X[rows, -1], basis, positions)
         return medians
 
     def variance(self, X: Floats) -> Floats:
@@ -156,6 +156,16 @@ class Correction(RegressorMixin, Estimator):
         prior += self.analogy_variance_ * (1 + positions[:, -1] ** 2)
         posterior: Floats = prior - np.einsum("ij,ij->i", basis @ self.explained_, basis)
         return posterior.clip(min=0)
+
+    def _pull(self, log_efforts: Floats, basis: Floats, positions: Floats) -> Floats:
+        """Return how far estimates exceed what is credible, given the doubt that they are in."""
+        pull = self.pull_
+        # The last linear term is the doubt of mere size, which is no reason to distrust COCOMO.
+        basis[:, len(self.prior_) - 1] = 0
+        unusual_doubt = (self._doubt(basis, positions) - pull["usual_doubt"]).clip(min=0)
+        side = np.tanh(pull["strength"] * (log_efforts - pull["usual_effort"]) / 2)
+        excess: Floats = side * np.minimum(pull["strength"] * unusual_doubt, pull["limit"])
+        return excess
 
     def _scale_of(self, y: Floats) -> tuple[float, float, float]:
         """Return the prior mean and deviation of the level, and the expected noise."""

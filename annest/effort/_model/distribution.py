@@ -25,8 +25,8 @@ _N_STEPS = 20  # Of Fisher scoring, which needs about five.
 _SKEW_PRIOR_COUNT = 20
 _LEAST_LIMIT = 3.0  # Scales, which are mean absolute errors: 2.4 deviations of a normal error.
 _ERRORS_PER_BAND, _MAX_BANDS = 100, 10  # A hundred pin the coverage of a range to about 4%.
-#: Normal scores at which the distribution is integrated and sampled. Beyond lies one in 10,000.
-SCORES = np.linspace(-3.9, 3.9, 157)
+# Normal scores at which the distribution is integrated. Beyond them lies one case in 10,000.
+_SCORES = np.linspace(-3.9, 3.9, 157)
 
 
 class Spread(TypedDict):
@@ -67,7 +67,7 @@ def fit_spread(errors: Floats, log_medians: Floats, variances: Floats) -> Spread
     levels = np.arange(1, 2 * count + 2) / (2 * count + 2)
     quantiles = np.array([_empirical_quantiles(standard[band], levels) for band in bands])
     freedom = max(count, 4)  # With fewer, the far tail would be all of the mean.
-    masses = np.exp(-(SCORES**2) / 2)
+    masses = np.exp(-(_SCORES**2) / 2)
     return Spread(
         sizes=sizes,
         by_size=by_size,
@@ -75,7 +75,7 @@ def fit_spread(errors: Floats, log_medians: Floats, variances: Floats) -> Spread
         levels=levels,
         quantiles=quantiles,
         freedom=freedom,
-        nodes=_interpolate(ndtr(SCORES), levels, quantiles, freedom),
+        nodes=_interpolate(ndtr(_SCORES), levels, quantiles, freedom),
         masses=masses / masses.sum(),
         worst=np.array([errors[band].max() for band in bands]),
         least_limit=_LEAST_LIMIT,
@@ -92,10 +92,14 @@ class Distribution:
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return the efforts at some levels between 0 and 1, as projects x levels."""
-        spread = self.spread
-        errors = _interpolate(levels, spread["levels"], spread["quantiles"], spread["freedom"])
-        efforts: Floats = np.exp(self.log_medians[:, None] + self._scaled_shares @ errors)
+        log_ratios = self._scaled_shares @ self.errors(levels)
+        efforts: Floats = np.exp(self.log_medians[:, None] + log_ratios)
         return efforts
+
+    def errors(self, levels: Floats) -> Floats:
+        """Return the errors at some levels, before they are scaled, as bands x levels."""
+        spread = self.spread
+        return _interpolate(levels, spread["levels"], spread["quantiles"], spread["freedom"])
 
     def means(self) -> Floats:
         """Return each project's expected effort."""
@@ -104,7 +108,7 @@ class Distribution:
         return np.concatenate([self.efforts(rows, nodes) @ masses for rows in blocks])
 
     def efforts(self, rows: slice, errors: Floats) -> Floats:
-        """Return what some projects take at each of some errors, given as bands x errors.
+        """Return what some projects take at each of some `errors`.
 
         Overruns have a limit, or else the tail of a wide distribution would decide its mean.
         """

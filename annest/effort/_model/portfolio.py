@@ -5,17 +5,19 @@ the others and partly its own, which is then mapped to its predictive distributi
 """
 
 import numpy as np
+from scipy.special import ndtr
 
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats
 from annest.effort._model.correction import Correction
-from annest.effort._model.distribution import SCORES, Distribution
+from annest.effort._model.distribution import Distribution
 
 # What projects share is worked out exactly for this many, and for the others through these.
 _MAX_PIVOTS = 200
 # The number of totals to draw. A large portfolio gets fewer, as its total is close to normal.
 _MOST_SAMPLES, _FEWEST_SAMPLES, _DRAWS = 20_000, 2000, 10**6
-_TABLE_SIZE = 1024  # Efforts are looked up at this many normal scores, which beats interpolating.
+# Efforts are looked up in a table of so many normal scores, up to this far from zero.
+_TABLE_SIZE, _FURTHEST = 1024, 3.9
 
 
 def shared_loadings(model: Correction, X: Floats, variances: Floats, n_errors: int) -> Floats:
@@ -36,8 +38,8 @@ def sample_totals(projects: Distribution, loadings: Floats) -> Floats:
     n_pairs = int(np.clip(_DRAWS // len(loadings), _FEWEST_SAMPLES, _MOST_SAMPLES)) // 2
     factors = rng.standard_normal((loadings.shape[1], n_pairs), np.float32)
     own = np.sqrt((1 - np.sum(loadings**2, axis=1, keepdims=True)).clip(min=0)).astype(np.float32)
-    grid, step = np.linspace(SCORES[0], SCORES[-1], _TABLE_SIZE, retstep=True)
-    errors = np.array([np.interp(grid, SCORES, band) for band in projects.spread["nodes"]])
+    grid, step = np.linspace(-_FURTHEST, _FURTHEST, _TABLE_SIZE, retstep=True)
+    errors = projects.errors(ndtr(grid))
     totals = np.zeros((2, n_pairs))
     for rows in row_blocks(len(loadings), n_pairs, 2**17):
         scores = loadings[rows].astype(np.float32) @ factors
