@@ -20,7 +20,7 @@ from annest._solvers.stacking.basis import find_basis
 from annest._solvers.stacking.boosting import boost, predict_trees
 from annest._solvers.stacking.forest import grow_forest, predict_forest
 from annest._solvers.stacking.problem import Problem
-from annest._solvers.stacking.process import fit_processes, predict_processes
+from annest._solvers.stacking.process import MAX_PROCESS_SAMPLE, fit_processes, predict_processes
 from annest._types import Floats, Ints
 from annest.regressors import LMMLPRegressor
 
@@ -30,6 +30,11 @@ _FEWEST_ROWS = 40
 _MOST_FOREST_ROWS, _MOST_PROCESS_ROWS = 5_000, 25_000
 # A target is also modelled by its logarithm if its skewness is above this.
 _SKEWED = 0.7
+# With this share of the variance unexplained, a network gains nothing on a process that has seen
+# all the rows.
+_NOISY = 0.4
+# Where a forest has this many times the least squared error, boosted trees cannot catch up.
+_TREES_BEHIND = 2.5
 
 
 class Member(Estimator, ABC):
@@ -44,23 +49,37 @@ class Member(Estimator, ABC):
         """Return a prediction for each row of features."""
 
 
-def choose_members(problem: Problem) -> dict[str, Member]:
-    """Return the unfitted members that suit a problem, by name, slowest first."""
+def first_members(problem: Problem) -> dict[str, Member]:
+    """Return the unfitted members that any problem of this size and skew gets, by name."""
     n_rows = len(problem.y)
-    if n_rows < 3 or not (problem.X.size and np.ptp(problem.y)):
+    if _is_trivial(problem):
         return {"mean": Mean()}
-    is_small, is_large = n_rows < _FEWEST_ROWS, n_rows > _MOST_PROCESS_ROWS
     is_skewed = np.average(problem.y**3, weights=problem.weight) > _SKEWED
+    suits_process = n_rows <= _MOST_PROCESS_ROWS
     candidates = {
-        "network": (Softened(Network()), not is_small),
-        "boosting": (Boosting(), not is_small),
-        "gaussian_process": (Softened(GaussianProcess()), not is_large),
-        "log_gaussian_process": (Logged(Softened(GaussianProcess())), is_skewed and not is_large),
+        "gaussian_process": (Softened(GaussianProcess()), suits_process),
+        "log_gaussian_process": (Logged(Softened(GaussianProcess())), suits_process and is_skewed),
         "extra_trees": (ExtraTrees(), _FEWEST_ROWS <= n_rows <= _MOST_FOREST_ROWS),
         "ridge": (Ridge(), True),
         "log_ridge": (Logged(Softened(Ridge())), is_skewed),
     }
     return {name: member for name, (member, suits) in candidates.items() if suits}
+
+
+def further_members(problem: Problem, errors: dict[str, float]) -> dict[str, Member]:
+    """Return the costly members that stand a chance, given the first ones' mean squared errors."""
+    n_rows, least = len(problem.y), min(errors.values())
+    if _is_trivial(problem) or n_rows < _FEWEST_ROWS:
+        return {}
+    candidates = {
+        "network": (Softened(Network()), least < _NOISY or n_rows > MAX_PROCESS_SAMPLE),
+        "boosting": (Boosting(), errors.get("extra_trees", least) <= _TREES_BEHIND * least),
+    }
+    return {name: member for name, (member, suits) in candidates.items() if suits}
+
+
+def _is_trivial(problem: Problem) -> bool:
+    return len(problem.y) < 3 or not (problem.X.size and np.ptp(problem.y))
 
 
 class Mean(Member):
@@ -163,25 +182,26 @@ class Network(Member):
 
     # Training time grows with the square of the inputs, so more are reduced to this many.
     _MAX_INPUTS = 24
-    _MAX_ROWS = 100_000
+    _MAX_ROWS = 80_000
     # The steps that a fold's network takes on all rows, once it has been judged.
     _LAST_STEPS = 10
 
     def learn(self, problem: Problem) -> Floats:
         """Choose a topology in the first fold, and train a network of it in each."""
         self.projection_ = self._projection(problem)
-        X, y, weight = problem.X @ self.projection_, problem.y, problem.weight
-        predictions = np.full(len(y), np.nan)
+        reduced = replace(problem, X=problem.X @ self.projection_)
+        predictions = np.full(len(problem.y), np.nan)
         self.networks_: list[LMMLPRegressor] = []
         for seed, (train, held) in enumerate(problem.splits()):
             layers = self.networks_[0].hidden_layer_sizes_ if seed else "auto"
             network = LMMLPRegressor(
                 layers, n_networks=1, outliers="keep", warm_start=True, random_state=seed
             )
-            rows = train[: self._MAX_ROWS]
-            predictions[held] = network.fit(X[rows], y[rows], weight[rows]).predict(X[held])
-            if problem.n_folds > 1:
-                network.set_params(max_iter=self._LAST_STEPS).fit(X, y, weight)
+            predictions[held] = self._fit(network, reduced, train).predict(reduced.X[held])
+            if len(train) < self._MAX_ROWS:
+                self._fit(
+                    network.set_params(max_iter=self._LAST_STEPS), reduced, np.r_[train, held]
+                )
             self.networks_.append(network)
         return predictions
 
@@ -190,6 +210,12 @@ class Network(Member):
         inputs = X @ self.projection_
         mean: Floats = np.mean([network.predict(inputs) for network in self.networks_], axis=0)
         return mean
+
+    def _fit(self, network: LMMLPRegressor, problem: Problem, rows: Ints) -> LMMLPRegressor:
+        rows = rows[: self._MAX_ROWS]
+        group = problem.group[rows]
+        groups = group if 1 < len(np.unique(group)) < len(group) else None
+        return network.fit(problem.X[rows], problem.y[rows], problem.weight[rows], groups)
 
     def _projection(self, problem: Problem) -> Floats:
         if problem.X.shape[1] <= self._MAX_INPUTS:

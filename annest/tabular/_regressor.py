@@ -243,11 +243,10 @@ class TableRegressor(RegressorMixin, Estimator):
         check_is_fitted(self)
         lines = []
         for output, stack in zip(self._outputs, self._stacks, strict=True):
-            ranked = sorted(stack.errors, key=stack.errors.__getitem__, reverse=True)
-            own = [(name, stack.weights[name], stack.errors[name]) for name in ranked]
-            for name, weight, error in [*own, ("stack", 1.0, stack.error)]:
+            for name in [*sorted(stack.weights, key=lambda name: -stack.errors[name]), "stack"]:
+                error = stack.errors[name]
                 r2 = 1 - (error / stack.spread) ** 2 if stack.spread else np.nan
-                lines.append((output, name, weight, error, r2))
+                lines.append((output, name, stack.weights.get(name, 1.0), error, r2))
         outputs, models, *numbers = map(list, zip(*lines, strict=True))
         weights, rmse, r2s = np.array(numbers)
         return StackSummary(outputs, models, weights, rmse, r2s, self._notes())

@@ -6,6 +6,7 @@ import numpy as np
 
 from annest._solvers.prepare.distinct import distinct_rows
 from annest._solvers.prepare.replicates import group_folds, replicate_labels
+from annest._solvers.prepare.scaling import minmax_scaling
 from annest._types import Floats, Ints
 
 _N_FOLDS = 5
@@ -44,9 +45,9 @@ def training_rows(values: Floats, y: Floats, weight: Floats, groups: Ints | None
     if groups is not None and np.ptp(rows.X[:, -1]):
         group = np.unique(rows.X[:, -1], return_inverse=True)[1]
     elif values.size:
-        group = replicate_labels(
-            np.where(np.isnan(values), np.fmax.reduce(values, initial=0), values)
-        )
+        filled = np.where(np.isnan(values), np.fmax.reduce(values, initial=0.0), values)
+        centre, scale = minmax_scaling(filled)
+        group = replicate_labels((filled - centre) / scale)
     return TrainingRows(values, rows.Y[:, 0], rows.weight, group, rows.position)
 
 

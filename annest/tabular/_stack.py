@@ -16,7 +16,7 @@ from annest._solvers.stacking.problem import Problem
 from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats, Ints
 from annest.tabular._encoding import borrow_cells, encode, learn_encoding, unforeseen_cells
-from annest.tabular._members import Member, choose_members
+from annest.tabular._members import Member, first_members, further_members
 from annest.tabular._rows import TrainingRows, deal_folds
 
 #: Runs joblib's delayed calls, and returns their results.
@@ -38,10 +38,12 @@ class Stack(Saved):
     ----------
     members : dict
         The fitted members that have any weight, by name.
-    weights, errors : dict
-        The weight and the out-of-sample RMSE of every member that was tried.
-    error, spread : float
-        The out-of-sample RMSE of the blend, and the standard deviation of the same targets.
+    weights : dict
+        The weight of every member that was tried.
+    errors : dict
+        Their out-of-sample RMSE, and that of their blend, ``"stack"``.
+    spread : float
+        The standard deviation of the targets that were held out.
     n_rows : int
         The distinct rows that were learned from.
     """
@@ -127,24 +129,35 @@ class Stack(Saved):
         variable, is_indicator = self.encoding["variable"], self.encoding["is_indicator"]
         problem = Problem(X, y, weight, rows.group[used], fold[order], variable, is_indicator)
 
-        candidates = choose_members(problem)
-        members, predictions = zip(
-            *run([delayed(_learn)(member, problem) for member in candidates.values()]), strict=True
-        )
-        held, each = problem.fold >= 0, np.transpose(predictions)
-        errors = y[held, None] - each[held]
-        shares = blend_weights(errors, weight[held])
-        sizes = self.y_scale * np.sqrt(np.average(errors**2, axis=0, weights=weight[held]))
-        self.weights = dict(zip(candidates, shares.tolist(), strict=True))
-        self.errors = dict(zip(candidates, sizes.tolist(), strict=True))
-        self.members = {
-            name: member
-            for name, member in zip(candidates, members, strict=True)
-            if self.weights[name]
-        }
-        self.error = self.y_scale * _root_mean_square(errors @ shares, weight[held])
-        self.spread = self.y_scale * _root_mean_square(y[held], weight[held])
-        return self._in_units(each @ shares)[np.argsort(order)]
+        return self._in_units(self._blend(problem, run))[np.argsort(order)]
+
+    def _blend(self, problem: Problem, run: Runner) -> Floats:
+        """Fit and weigh the members; return the blend of their out-of-sample predictions."""
+        held = problem.fold >= 0
+        y, weight = problem.y[held], problem.weight[held]
+        members, predictions = {}, {}
+
+        def squared_error(guess: Floats) -> float:
+            return float(np.average((y - guess[held]) ** 2, weights=weight))
+
+        def learn(candidates: dict[str, Member]) -> dict[str, float]:
+            results = run([delayed(_learn)(member, problem) for member in candidates.values()])
+            for name, result in zip(candidates, results, strict=True):
+                members[name], predictions[name] = result
+            return {name: squared_error(predictions[name]) for name in candidates}
+
+        errors = learn(first_members(problem))
+        if further := further_members(problem, errors):
+            errors |= learn(further)
+        each = np.column_stack(list(predictions.values()))
+        shares = blend_weights(y[:, None] - each[held], weight)
+        blend: Floats = each @ shares
+        self.weights = dict(zip(members, shares.tolist(), strict=True))
+        self.members = {name: member for name, member in members.items() if self.weights[name]}
+        errors["stack"] = squared_error(blend)
+        self.errors = {name: self.y_scale * error**0.5 for name, error in errors.items()}
+        self.spread = self.y_scale * squared_error(np.zeros(len(held))) ** 0.5
+        return blend
 
     def _fit_noise(self, rows: TrainingRows, judged: Ints, expected: Floats) -> None:
         X = encode(self.encoding, rows.values[judged], clip=False)
@@ -168,10 +181,6 @@ class Stack(Saved):
 def _learn(member: Member, problem: Problem) -> tuple[Member, Floats]:
     """Return the member too, since a worker process fits a copy of it."""
     return member, member.learn(problem)
-
-
-def _root_mean_square(values: Floats, weight: Floats) -> float:
-    return float(np.sqrt(np.average(values**2, weights=weight)))
 
 
 def _bounds(y: Floats) -> tuple[float, float]:

@@ -31,7 +31,7 @@ from annest._types import Floats, Ints
 # The cost is cubic in the rows. So settings are learned on a few small blocks, as if those were
 # independent, and a process is fitted to a sample. Each fold draws its own.
 _BLOCK_ROWS, _N_BLOCKS = 320, 2
-_MAX_ROWS = 2_500
+MAX_PROCESS_SAMPLE = 2_500
 # Normal priors on the logarithms of the stretch, the basis's amplitude for each kind, the spread
 # between groups and the noise. A variable's log relevance has a mean of 0 and a spread of 1.
 _PRIOR_MEAN = np.array([-0.5, -1.0, -1.0, -2.0, -1.0, -1.0])
@@ -112,7 +112,7 @@ def fit_processes(
         settings = _likeliest_settings(blocks, problem.variable, basis)
 
         # With the held-out rows last, the factor's leading part is that of the fit without them.
-        block = Block.of(problem, basis, np.append(train, held)[:_MAX_ROWS])
+        block = Block.of(problem, basis, np.append(train, held)[:MAX_PROCESS_SAMPLE])
         while (factor := block.factorise(settings)[0]) is None:
             settings = settings._replace(noise=100 * settings.noise)
         without = _posterior(block, factor, settings, len(train))
