@@ -75,4 +75,6 @@ if __name__ == "__main__":
         parser.error(f"{folder} holds no CSV files")
     print(f"{'table':14}{'RMSE':>10}{'coverage':>10}{'CPU s':>8}")
     for path in paths:
-        print("{:14}{:10.5g}{:10.3f}{:8.2f}".format(path.stem, *score(args.model, path)), flush=True)
+        print(
+            "{:14}{:10.5g}{:10.3f}{:8.2f}".format(path.stem, *score(args.model, path)), flush=True
+        )

@@ -1,6 +1,7 @@
 """What a monitor found in some readings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,52 +10,74 @@ from annest._display import Report, Table
 from annest._types import Axes, Bools, Floats, Ints
 from annest.forecasting._monitor.events import Event
 from annest.forecasting._plots import time_axes, with_legend
-from annest.forecasting._series import Panel
+from annest.forecasting._series import Panel, Rows
 
 
 class Trace(NamedTuple):
-    """The steps that were judged, and arrays of steps x series for drawing them."""
+    """Arrays of steps x series. Their last row is no step: it answers for late readings."""
 
-    steps: Ints
     values: Floats
     expected: Floats
-    lower: Floats
     upper: Floats
+    lower: Floats
+    score: Floats
     flags: Bools
+    #: The flags that were not taken for a lasting change.
+    replaced: Bools
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Anomalies(Report):
     """The result of `Monitor.observe` and `find_anomalies`.
 
-    The first four attributes have a row for each row given, in the same order; a long table
-    answers as its pivot would. They are pandas objects for pandas data, and otherwise arrays.
+    ``is_anomaly``, ``expected``, ``score`` and ``cleaned`` have a row for each row given, in the
+    same order; a long table answers as its pivot would. They are pandas objects for pandas data,
+    and otherwise arrays.
 
     Attributes
     ----------
-    is_anomaly : Series, DataFrame or ndarray
-        Whether each reading is flagged. A missing one is not, but is part of an event.
-    expected : Series, DataFrame or ndarray
-        Its forecast from the readings before it.
-    score : Series, DataFrame or ndarray
-        Up to 1, how near it came to a limit, in the direction asked for. Above 1 is an anomaly, and
-        above 2 one beyond all that the series has done before. NaN where the reading is missing,
-        or too near the start of the series to be judged.
-    cleaned : Series, DataFrame or ndarray
-        The readings with anomalies replaced by their forecasts. Lasting changes stay.
     events : list of Event
         The incidents that these readings are part of, in time order: named tuples of ``start``,
         ``end``, ``n_points``, ``direction``, ``value``, ``expected``, ``score``, ``lasting``,
         ``series``, ``kind``, ``size`` and ``ongoing``.
     """
 
-    is_anomaly: Any
-    expected: Any
-    score: Any
-    cleaned: Any
     events: list[Event]
-    _panel: Panel = field(kw_only=True)
-    _trace: Trace = field(kw_only=True)
+    _trace: Trace
+    #: The rows given, the place of each in the trace, and the step at which the trace starts.
+    _rows: Rows
+    _places: Ints
+    _first_step: int
+    _panel: Panel
+
+    # Labelling costs more than judging a reading does, so it waits until it is wanted.
+
+    @cached_property
+    def is_anomaly(self) -> Any:
+        """Whether each reading is flagged. A missing one is not, but is part of an event."""
+        return self._rows.label(self._trace.flags[self._places])
+
+    @cached_property
+    def expected(self) -> Any:
+        """Each reading's forecast, from the readings before it."""
+        return self._rows.label(self._trace.expected[self._places])
+
+    @cached_property
+    def score(self) -> Any:
+        """Up to 1, how near each reading came to a limit, in the direction asked for.
+
+        Above 1 is an anomaly, and above about 2 one beyond what the series has done before. NaN
+        where the reading is missing, or too near the start of the series to be judged.
+        """
+        return self._rows.label(self._trace.score[self._places])
+
+    @cached_property
+    def cleaned(self) -> Any:
+        """The readings with anomalies replaced by their forecasts. Lasting changes stay."""
+        rows, places, trace = self._rows, self._places, self._trace
+        shares = np.bincount(places)[places, None] if rows.duplicates == "sum" else 1
+        cleaned = np.where(trace.replaced[places], trace.expected[places] / shares, rows.values)
+        return rows.label(cleaned, with_times=True)
 
     def plot(self, ax: Axes | None = None, *, series: Any = None) -> Axes:
         """Plot the readings with their forecasts and limits, and ring the anomalies.
@@ -70,8 +93,9 @@ class Anomalies(Report):
         -------
         matplotlib Axes
         """
-        column, times = self._panel.column(series), self._panel.grid.times(self._trace.steps)
-        values, expected, lower, upper, flags = (array[:, column] for array in self._trace[1:])
+        column = self._panel.column(series)
+        values, expected, upper, lower, _, flags, _ = (array[:-1, column] for array in self._trace)
+        times = self._panel.grid.times(self._first_step + np.arange(len(values)))
         ax = time_axes(ax, self._panel, column)
         ax.plot(times, values, color="0.25", linewidth=0.9, label="observed")
         ax.plot(times, expected, color="C0", linewidth=0.9, alpha=0.8, label="expected")
@@ -87,6 +111,6 @@ class Anomalies(Report):
     def _table(self) -> Table:
         names = [name for name in Event._fields if name != "series" or not self._panel.single]
         columns = {name: [getattr(event, name) for event in self.events] for name in names}
-        flags = self._trace.flags
+        flags = self._trace.flags[:-1]
         title = f"{len(self.events):,} event(s): {flags.sum():,} of {flags.size:,} values flagged"
         return Table(columns, title)

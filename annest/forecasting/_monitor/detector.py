@@ -20,9 +20,9 @@ _SPANS = np.array([1, 1, 16, 4, 1, 4, 16])[:, None]
 _SHARES = np.array([0.35, 0.2, 0.1])[:, None]
 #: The blocks that are remembered, and how many of their peaks make the tail.
 _MEMORY, _TAIL = 256, 8
-#: An anomaly counts towards later limits as at most this multiple of its own, so that one attack
-#: does not hide the next. But what has happened in more than this many blocks is normal.
-_CENSOR, _RARE = 2, 6
+#: A reading beyond this multiple of its limit is an incident, and is left out of later limits, so
+#: that one attack does not hide the next. But what has happened in more blocks than this is normal.
+_INCIDENT, _RARE = 2, 6
 
 
 class Verdict(NamedTuple):
@@ -51,9 +51,12 @@ class Detector:
         self.negligible = 0.002 * (high - low) + 1e-6 * np.abs(high) + 1e-30
 
         n_series = history.shape[1]
+        #: The latest error, if it was a sudden anomaly; else 0.
+        self.alarmed = np.zeros(n_series)
         self.means = np.zeros((len(_SPANS), n_series))
         #: Up and down x checks x series: the peaks of this block, the usual largest, the limits.
-        self.peak, self.records = np.full((2, 2, len(_SPANS), n_series), np.nan)
+        self.peak = np.full((2, len(_SPANS) + len(_SHARES), n_series), np.nan)
+        self.records = np.full((2, len(_SPANS), n_series), np.nan)
         self.limits = np.full((2, len(_SHARES), n_series), np.nan)
         #: The peaks of past blocks, followed by the censored ones of the checks that have limits.
         self.peaks = np.full((_MEMORY, 2, len(_SPANS) + len(_SHARES), n_series), np.nan, np.float32)
@@ -95,12 +98,17 @@ class Detector:
         means = ((_SPANS - 1) * self.means + 2 * latest) / (_SPANS + 1)
 
         checks = np.array([means, -means])
-        novelty = checks / self.records
-        # Errors weigh more where the level is beyond its past range, which a ramp soon is.
-        weight = np.fmax(novelty[:, -2:].max(axis=1, keepdims=True).clip(max=1.25), 1) ** 2
-        ratios = weight * checks[:, : len(_SHARES)] / self.limits
-        up, down = ratios.max(axis=1)
-        score, is_sudden = np.where(up >= down, up, -down), ratios[:, :2].max(axis=(0, 1)) > 1
+        novelty, ratios = checks / self.records, checks[:, : len(_SHARES)] / self.limits
+        # The mean of errors outlasts their cause, so it counts only while they go on.
+        ratios[:, 2] *= np.where(bounded * means[2] > means[2] ** 2 / 3, 1, 0.5)
+        alone = ratios[:, :2].max(axis=(0, 1))
+        # Errors weigh more where the level is beyond its past range, which a ramp soon is; and in
+        # an incident, so that it does not fall apart where they dip.
+        weight = np.fmax(novelty[:, -2:].max(axis=1).clip(max=1.25), 1) ** 2
+        weight0 = weight[:, None]
+        weight = weight * np.where(error * self.alarmed > self.alarmed**2 / 2, 2, 1)
+        up, down = weight * ratios.max(axis=1)
+        score, is_sudden = np.where(up >= down, up, -down), alone * weight.max(axis=0) > 1
         for series in np.flatnonzero(np.abs(score) > 1).tolist():
             if is_sudden[series] and precedent(series) < 0.3 * abs(error[series]):
                 # A habit, such as a nightly job, that the model has yet to learn.
@@ -108,32 +116,33 @@ class Detector:
             else:  # An anomaly ranks mostly by how far it goes beyond what the series has done.
                 rank = max(0, novelty[:, 3:, series].max()) + 0.05 * np.log(abs(score[series]))
                 score[series] = np.copysign(1 + rank, score[series])
-        margins = np.minimum(self.limits[:, 0] * unit, self.limits[:, 1] * widening) / weight[:, 0]
+        margins = np.minimum(self.limits[:, 0] * unit, self.limits[:, 1] * widening) / weight
 
         is_normal = ~(is_sudden | np.isnan(error))
         terms = [is_normal, np.abs(error), bounded * self.previous, self.previous**2]
         self.sums = self.sums + np.where(is_normal, terms, 0)
-        self.peak = np.fmax(self.peak, checks)
-        # A sudden anomaly stays out of the mean that raises alarms, which would outlast it.
-        means[2, is_sudden] = np.nan
-        self.means = np.where(np.isnan(means), self.means, means)
+        ordinary = np.where(ratios > _INCIDENT, 0, checks[:, : len(_SHARES)] * weight0)
+        self.peak = np.fmax(self.peak, np.hstack([checks, ordinary]))
+        # A gross error stays out of the means, which would take long to forget it.
+        self.means = np.where(np.isnan(means) | (alone > 1.25), self.means, means)
+        self.alarmed = np.where(np.isnan(error), self.alarmed, error * is_sudden)
         self.previous = np.where(is_normal, bounded, 0)
         self.carried = self.correlation * np.where(is_normal, bounded * spread, self.carried)
         self.variance = 1 + self.correlation**2 * self.variance * ~is_normal
         self.blind_variance = 1 + self.correlation**2 * self.blind_variance
         band = np.array([expected, expected + margins[0], expected - margins[1]])
-        return Verdict(band, score, is_sudden)
+        return Verdict(band, score, alone > 1)
 
     def forget(self, series: int) -> None:
         """Drop the latest errors of a series, once a change of level has explained them."""
         is_kept = np.arange(len(self.center)) != series
         self.means, self.carried = self.means * is_kept, self.carried * is_kept
+        self.alarmed = self.alarmed * is_kept
 
     def learn(self) -> None:
         """End a block: remember its peaks, and set the limits for the next."""
         is_seen = ~np.isnan(self.peak[0, 0])
-        censored = np.fmin(self.peak[:, : len(_SHARES)], _CENSOR * self.limits)
-        peak = np.hstack([self.peak, censored])[..., is_seen].clip(0, 1e38)
+        peak = self.peak[..., is_seen].clip(0, 1e38)
         self.peaks = self.peaks.copy()
         self.peaks[self.n_blocks[is_seen] % _MEMORY, :, :, is_seen] = np.moveaxis(peak, -1, 0)
         self.n_blocks, self.peak = self.n_blocks + is_seen, np.where(is_seen, np.nan, self.peak)
@@ -156,9 +165,12 @@ class Detector:
 
         count = np.clip(np.maximum(_TAIL, 2 * due), 1, np.maximum(n // 2, 1)).astype(np.intp)
         tail = ranked(np.cumsum(censored, axis=0), count - 1) / count + 1e-300
-        # Few peaks say little about the power, so their own is averaged with a normal tail's, 0.1.
-        power = (1 - ranked(censored, count) / tail + 0.1) / 2
-        learned = tail * (count / (np.e * due * _SHARES)) ** power
+        # The tail is a normal one, made heavier by half of what the few peaks show of a power law.
+        # So few are trusted for a factor of 100 in rarity, at most.
+        rarity = np.log(count / (np.e * due * _SHARES))
+        power = (1 - ranked(censored, count) / tail - 0.09) / 2
+        learned = tail * np.sqrt((1 + 0.22 * rarity).clip(min=0.1))
+        learned *= np.exp(power * rarity.clip(max=np.log(100)))
 
         # The first blocks lean on the limits of normal errors, made generous.
         lasting = np.sqrt((1 + self.correlation) / (1.2 - self.correlation) / _SPANS[2])

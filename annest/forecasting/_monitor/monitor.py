@@ -154,24 +154,14 @@ class Monitor(Saved):
     ) -> Anomalies:
         """Label the results of the steps just judged. ``places`` has the step of each row."""
         watch, n_steps = self._watch, len(values) - 1
-        expected, upper, lower, score = results.swapaxes(0, 1)
+        *band, score = results.swapaxes(0, 1)
         score = np.abs(score) if self._direction == "both" else _SIGNS[self._direction] * score
         touched = [p for p in watch.log.since(watch.step - n_steps) if self._is_reported(p)]
-        flags = np.isin(positions, touched) & (score > 1)
-        is_lasting = np.isin(positions, [p for p in touched if watch.log.events[p]["lasting"]])
-        shares = np.bincount(places)[places, None] if rows.duplicates == "sum" else 1
-        cleaned = np.where((flags & ~is_lasting)[places], expected[places] / shares, rows.values)
-        steps = np.arange(-n_steps, 0) + watch.step - watch.dropped
-        drawn = (array[:-1] for array in (values, expected, lower, upper, flags))
-        return Anomalies(
-            is_anomaly=rows.label(flags[places]),
-            expected=rows.label(expected[places]),
-            score=rows.label(score[places]),
-            cleaned=rows.label(cleaned, with_times=True),
-            events=self._labelled(touched),
-            _panel=watch.panel,
-            _trace=Trace(steps, *drawn),
-        )
+        passing = [p for p in touched if not watch.log.events[p]["lasting"]]
+        flags, replaced = (np.isin(positions, some) & (score > 1) for some in (touched, passing))
+        trace = Trace(values, *band, score, flags, replaced)
+        first_step = watch.step - watch.dropped - n_steps
+        return Anomalies(self._labelled(touched), trace, rows, places, first_step, watch.panel)
 
     def _is_reported(self, position: int) -> bool:
         event = self._watch.log.events[position]
