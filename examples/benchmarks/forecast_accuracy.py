@@ -1,112 +1,85 @@
-"""Measure the automatic forecaster's accuracy, coverage and anomaly flags on the public series.
+"""Measure the default forecaster's accuracy, coverage and cost.
 
-python examples/benchmarks/forecast_accuracy.py [accuracy] [mstl] [anomalies]
-
-Each model is fitted on the first two thirds of a series, and forecasts from every later origin.
+python examples/benchmarks/forecast_accuracy.py [traffic] [dynamics] [fleet[:n_series]]
 """
 
+import time
+
 import numpy as np
-from scipy.stats import gmean
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from timing import header, row, run_sections
 
 from annest import SlidingWindowForecaster
-from annest.datasets import fetch_traffic
-from annest.forecasting import backtest, find_anomalies
+from annest.datasets import fetch_traffic, make_mackey_glass, make_traffic
+from annest.forecasting import backtest
 
-#: The step, the horizon, and the seasons that the peers are told.
-SERIES = {
-    "backbone-5min": ("5min", 24, [288, 2016]),
-    "backbone-hourly": ("h", 24, [24, 168]),
-    "backbone-daily": ("D", 7, [7]),
-    "cloud-server": ("5min", 24, [288]),
-    "wikipedia-daily": ("D", 7, [7]),
+#: The horizon of each public series, in steps.
+HORIZONS = {
+    "backbone-5min": 48,
+    "backbone-hourly": 24,
+    "backbone-daily": 7,
+    "cloud-server": 48,
+    "wikipedia-daily": 28,
 }
 
 
-def mae(actual, forecast):
-    return float(np.nanmean(np.abs(actual - forecast)))
-
-
-def skforecast_backtest(regressor, series, step, horizon, seasons):
-    """Give skforecast's forecasts from every origin.
-
-    It would take minutes to step through thousands of origins, so annest's engine does that with
-    the same regressor and lags, and the first origin is checked against skforecast itself.
-    """
-    from skforecast.recursive import ForecasterRecursive
-
-    lags = sorted({*range(1, horizon + 1), *(s + k for s in seasons for k in (-1, 0, 1))})
-    model = SlidingWindowForecaster(regressor, window=lags, seasons=seasons, target_transform=None)
-    result = backtest(model, series, horizon=horizon)
-    past = series.asfreq(step)[: result.origins[0]].iloc[:-1]
-    if past.notna().all():  # skforecast would learn from filled gaps, which annest never does.
-        peer = ForecasterRecursive(regressor, lags=lags)
-        peer.fit(past)
-        np.testing.assert_allclose(result.y_pred[0], peer.predict(horizon), rtol=1e-8)
-    return result
-
-
-def accuracy():
-    header(
-        *("Series", "annest", "Naive", "Seasonal naive", "Ridge", "Boosting", "annest / best"),
-        *("MAPE %, 1 step", "MAPE %, all", "90% band covers"),
-    )
-    ratios, covered = [], []
-    for name, (step, horizon, seasons) in SERIES.items():
+def traffic():
+    """Fit on the first two thirds of each series, and forecast from origins all over the rest."""
+    header("Series", "Horizon", "MAE", "Best naive", "Ridge on a window", "80% band covers")
+    for name, horizon in HORIZONS.items():
         series = fetch_traffic(name)
-        ours = backtest(SlidingWindowForecaster(), series, horizon=horizon, coverage=0.9)
-        ridge, boosting = (
-            skforecast_backtest(regressor, series, step, horizon, seasons)
-            for regressor in (Ridge(), HistGradientBoostingRegressor(random_state=0))
+        options = {"horizon": horizon, "step": len(series) // 600 | 1}
+        ours = backtest(SlidingWindowForecaster(), series, coverage=0.8, **options).scores
+        ridge = backtest(SlidingWindowForecaster(Ridge()), series, **options).scores["forecast"]
+        naive = min(scores["mae"] for model, scores in ours.items() if model != "forecast")
+        row(
+            name,
+            horizon,
+            ours["forecast"]["mae"],
+            naive,
+            ridge["mae"],
+            ours["forecast"]["coverage"],
         )
-        seasonal = [s["mae"] for r in (ours, ridge) for k, s in r.scores.items() if "season" in k]
-        peers = [ours.scores["naive"]["mae"], min(seasonal)]
-        peers += [result.scores["forecast"]["mae"] for result in (ridge, boosting)]
-        scores, first = ours.scores["forecast"], ours.step_scores["forecast"]["mape"][0]
-        ratios.append(scores["mae"] / min(peers))
-        covered.append((scores["coverage"], np.isfinite(ours.y_true).sum()))
-        mapes = 100 * first, 100 * scores["mape"]
-        row(name, scores["mae"], *peers, ratios[-1], *mapes, scores["coverage"])
-    coverage, counts = zip(*covered, strict=True)
-    print(f"\nGeometric mean of annest / best: {gmean(ratios):.3f}")
-    print(f"Coverage, pooled: {np.average(coverage, weights=counts):.3f}")
-
-    hourly = fetch_traffic("backbone-hourly")
-    for max_horizon in (None, 168):
-        print(f"\nA week ahead, max_horizon={max_horizon}")
-        model = SlidingWindowForecaster(max_horizon=max_horizon)
-        print(backtest(model, hourly, horizon=168, coverage=0.9))
 
 
-def mstl():
-    """MSTL has to be refitted at each origin, so it is compared on about twenty of them.
+def driven_series(n=1200):
+    """Return series that follow an equation, each with its known inputs."""
+    rng, t = np.random.default_rng(0), np.arange(n)
+    noise, promotion = rng.normal(size=n), rng.random(n) < 0.15
+    valve, plant = np.repeat(rng.uniform(-1, 1, n // 10), 10), np.zeros(n)
+    for step in t[1:]:
+        before = plant[step - 1]
+        plant[step] = before / (1 + before**2) + valve[step] ** 3 + 0.01 * noise[step]
+    sales = (100 + 30 * np.sin(2 * np.pi * t / 7) + t / 10) * (1 + 0.4 * promotion) + 2 * noise
+    return {
+        "Mackey-Glass": (t[:, None], make_mackey_glass(n, random_state=0)),
+        "The same with noise": (t[:, None], make_mackey_glass(n, random_state=0) + 0.02 * noise),
+        "A nonlinear plant and its input": (np.c_[t, valve], plant),
+        "Sales and promotions": (np.c_[t, promotion], sales),
+    }
 
-    backbone-5min is left out: with a season of 2,016 steps, those fits take many minutes.
-    """
-    from statsforecast.models import MSTL
 
-    header("Series", "Origins", "annest", "MSTL, refitted", "Ratio")
-    for name, (step, horizon, seasons) in list(SERIES.items())[1:]:
-        series = fetch_traffic(name).asfreq(step)
-        stride = len(series) // 60 | 1
-        ours = backtest(SlidingWindowForecaster(), series, horizon=horizon, step=stride)
-        pasts = [series[:origin].iloc[:-1].interpolate().to_numpy() for origin in ours.origins]
-        theirs = [MSTL(seasons).forecast(past, horizon)["mean"] for past in pasts]
-        errors = [mae(ours.y_true, forecast) for forecast in (ours.y_pred, np.array(theirs))]
-        row(name, len(pasts), *errors, errors[0] / errors[1])
+def dynamics():
+    header("Series", "MAE, 1 to 24 steps", "Naive")
+    for name, (X, y) in driven_series().items():
+        scores = backtest(SlidingWindowForecaster(), X, y, horizon=24, step=7).scores
+        row(name, scores["forecast"]["mae"], scores["naive"]["mae"])
 
 
-def anomalies():
-    series = fetch_traffic("cloud-server")
-    model = SlidingWindowForecaster().fit(series[:"2014-04-13"])
-    flags = find_anomalies(model, series["2014-04-14":]).is_anomaly
-    labelled = (flags.index >= "2014-04-14 23:59") & (flags.index <= "2014-04-16 09:29")
-    header("cloud-server", "Points", "Flagged")
-    for name, points in {"Labelled anomaly": flags[labelled], "Others": flags[~labelled]}.items():
-        row(name, len(points), points.sum())
+def fleet(n_series=2000):
+    """Time one long series, and a fleet with 30 days at five minutes, in CPU seconds."""
+    header("Work", "Fit", "The next day, with bands")
+    one = make_traffic(5000, as_frame=True, random_state=0)
+    many = make_traffic(
+        8640, samples_per_day=288, n_links=int(n_series), as_frame=True, random_state=0
+    )
+    for name, table in {"5,000 hours": one, f"{n_series} series": many}.items():
+        start = time.process_time()
+        model = SlidingWindowForecaster().fit(table)
+        fitted = time.process_time()
+        model.forecast_quantiles("1D")
+        row(name, fitted - start, time.process_time() - fitted)
 
 
 if __name__ == "__main__":
-    run_sections(accuracy, mstl, anomalies)
+    run_sections(traffic, dynamics, fleet)

@@ -13,9 +13,9 @@ import numpy as np
 from generator import Series
 
 from annest.forecasting import _mixture
-from annest.forecasting._mixture._features import concatenate, describe
-from annest.forecasting._mixture._gate import LEVELS, Pass, Samples, descend, make_samples, pinball
+from annest.forecasting._mixture._gate import LEVELS, Pass, Samples, descend, pinball
 from annest.forecasting._mixture._tables import Tables
+from annest.forecasting._mixture._tuning import make_samples
 
 SEED = 0
 PER_SERIES = 80
@@ -41,12 +41,8 @@ def draw_samples(rng):
         kept = known[origins + leads] & (origins > known.argmax())
         if kept.sum() > 1 and np.nanstd(values) > 0:
             break
-    origins, targets = origins[kept], (origins + leads)[kept]
-    tables, column = Tables(values[:, None], series.seasons), np.zeros_like(origins)
-    places, queries = zip(*tables.ask(column, origins, targets), strict=True)
-    features = concatenate([describe(tables, group) for group in queries])
-    floor = 0.0 if np.nanmin(values) >= 0 else -np.inf
-    return make_samples(features, values[targets[np.concatenate(places)]], floor, column)
+    tables, origins = Tables(values[:, None], series.seasons), origins[kept]
+    return make_samples(tables, np.zeros_like(origins), origins, origins + leads[kept])
 
 
 def generate(numbers):

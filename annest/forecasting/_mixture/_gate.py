@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from annest._types import Floats, Ints
-from annest.forecasting._mixture._features import Features, standardize
+from annest.forecasting._mixture._features import Features
 
 type Weights = dict[str, Floats]
 
@@ -48,19 +48,6 @@ class Samples(NamedTuple):
     def take(self, which: Ints | slice) -> Samples:
         """Return some of the samples."""
         return self._make(field[which] for field in self)
-
-
-def make_samples(features: Features, actual: Floats, floor: Floats, series: Ints) -> Samples:
-    """Pair features with what happened.
-
-    Each series counts alike, whatever its scale. Within one, an error counts by its own size, as it
-    does for users, though less so for the largest.
-    """
-    center, scale = features.center, features.scale
-    usual = (np.bincount(series, scale) / np.bincount(series).clip(min=1))[series]
-    importance = (2 * scale / (scale + usual)).astype(np.float32)
-    actual, floor = (standardize(values, center, scale) for values in (actual, floor))
-    return Samples(*features[:3], actual, floor, importance)
 
 
 def load_prior() -> Weights:

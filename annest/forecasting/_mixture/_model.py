@@ -188,9 +188,8 @@ class Mixture:
 
     def _view(self, history: History, series: slice) -> View:
         steps = np.arange(len(history))
-        values = history.values[:, series] - effect_sizes(
-            self.effects_, history, series, steps, steps
-        )
+        effects = effect_sizes(self.effects_, history, series, steps, steps)
+        values = history.values[:, series] - effects
         # An hour that the clocks skip is a gap, and of one that they repeat the first is kept.
         local = _local(history, steps)
         seen = np.maximum.accumulate(np.append(0, local + 1))

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from annest._types import Floats, Ints
 from annest.forecasting._lagged import Lagged
 from annest.forecasting._mixture._tables import golden
-from annest.forecasting._model import History
+from annest.forecasting._model import Calendar, Dates, History
 from annest.regressors import ELMRegressor, LMMLPRegressor
 
 #: The most readings that it learns from, and the fewest steps that are worth trying.
@@ -21,8 +21,9 @@ MAX_READINGS, MIN_STEPS = 4000, 100
 #: The forecasts that judge it at each of `LEADS`, over all series.
 N_BACKTESTS = 64
 LEADS = np.array([1, 2, 3, 5, 8, 13, 21, 34, 55, 89])
-#: It is kept if it cuts the error to this, at some three leads in a row. Less may be luck.
-CLEAR_GAIN = 0.75
+#: It is kept if it cuts the error by this over the root of the count of backtests: by a quarter
+#: for 64 of them. Less may be luck.
+LUCK = 2.0
 #: Its least share where the user chose its window or transform.
 GIVEN_SHARE = 0.2
 
@@ -37,6 +38,16 @@ class WindowExpert(TypedDict):
     leads: Ints
     shares: Floats
     widths: Floats
+
+
+class _CalendarFrom(Calendar):
+    """The calendar of a history that has lost its first steps."""
+
+    def __init__(self, start: int, whole: Calendar) -> None:
+        self.start, self.whole = start, whole
+
+    def at(self, steps: Ints) -> Dates:
+        return self.whole.at(steps + self.start)
 
 
 class _Trial(NamedTuple):
@@ -57,7 +68,8 @@ def fit_window_expert(
 
     def fitted(regressor: Any, lags: Ints, stop: int) -> Lagged:
         model = Lagged(regressor, 1, seasons=[], window=lags, bounds="auto", **settings)
-        return model.fit(History(history.values[start:stop], history.inputs[start:stop]))
+        calendar = _CalendarFrom(start, history.calendar)
+        return model.fit(History(history.values[start:stop], history.inputs[start:stop], calendar))
 
     windows = [window] if longest else _windows(n_steps, seasons)
     split = len(history) - n_steps // 4
@@ -77,22 +89,27 @@ def fit_window_expert(
 
     def trial(regressor: Any, lags: Ints) -> _Trial:
         model = fitted(regressor, lags, split)
-        forecasts = model.forecast(_undated(history), origins, int(leads[-1]))[:, leads - 1]
+        forecasts = model.forecast(history, origins, int(leads[-1]))[:, leads - 1]
         errors, shares, widths = _weigh(actual, gated, forecasts, is_given * GIVEN_SHARE)
         return _Trial(errors, WindowExpert(model=model, leads=leads, shares=shares, widths=widths))
 
     def score(trial: _Trial) -> float:
         return float(np.log(trial.errors).mean())
 
+    def gain(trial: _Trial) -> float:
+        # Far errors overlap, so a gain there alone is weak evidence, unless inputs explain it.
+        return float(1 - trial.errors[: None if history.inputs.size else 4].mean())
+
     # A network costs the most, so it is trained only where a quick regressor shows promise.
+    luck = LUCK / np.sqrt(max(np.isfinite(actual[:, 0]).sum(), 1))
     quick = ELMRegressor(150, weight_scale=1.0, relevance=1.0, random_state=0)
     trials = [trial(Ridge(1e-3), windows[-1]), *(trial(quick, lags) for lags in windows)]
-    if history.inputs.size or min(trial.errors.min() for trial in trials) < CLEAR_GAIN:
+    if history.inputs.size or max(map(gain, trials)) > luck / 2:
         network = LMMLPRegressor(10, n_networks=1, max_iter=60, random_state=0)
         trials.append(trial(network, min(trials, key=score).expert["model"].lags_))
-    errors, expert = min(trials, key=score)
-    if not is_given and np.convolve(errors, np.ones(3) / 3, "valid").min() > CLEAR_GAIN:
+    if not (trials := [trial for trial in trials if is_given or gain(trial) > luck]):
         return None
+    expert = min(trials, key=score).expert
     expert["model"] = fitted(expert["model"].regressor, expert["model"].lags_, len(history))
     return expert
 
@@ -106,21 +123,14 @@ def blend_window_expert(
     """
     leads, shares, widths = expert["leads"], expert["shares"], expert["widths"]
     if not history.inputs.size:
-        leads, shares, widths = (
-            np.append(leads, 3 * leads[-1]),
-            np.append(shares, 0),
-            np.append(widths, 1),
-        )
+        leads = np.append(leads, 3 * leads[-1])
+        shares, widths = np.append(shares, 0), np.append(widths, 1)
     shares, widths = (np.interp(steps + 1, leads, values) for values in (shares, widths))
     medians = medians.copy()
     if (used := shares > 0).any():
-        forecasts = expert["model"].forecast(_undated(history), origins, int(steps[used][-1]) + 1)
+        forecasts = expert["model"].forecast(history, origins, int(steps[used][-1]) + 1)
         medians[:, used] += shares[used, None] * (forecasts[:, steps[used]] - medians[:, used])
     return medians, widths
-
-
-def _undated(history: History) -> History:
-    return History(history.values, history.inputs)
 
 
 def _windows(n_steps: int, seasons: list[int]) -> list[Ints]:

@@ -2,31 +2,24 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from annest.forecasting._mixture._features import describe
 from annest.forecasting._mixture._gate import (
     LEVELS,
     Pass,
     descend,
     interpolate,
     load_prior,
-    make_samples,
     pinball,
 )
 from annest.forecasting._mixture._tables import Tables
-from annest.forecasting._mixture._tuning import tuned
+from annest.forecasting._mixture._tuning import make_samples, tuned
 
 
 @pytest.fixture(scope="module")
 def samples():
     rng = np.random.default_rng(0)
     values = 5 + np.sin(np.arange(300) * np.pi / 6) + rng.normal(0, 0.3, 300)
-    tables, origins, series = (
-        Tables(values[:, None], [12]),
-        np.arange(100, 280, 5),
-        np.zeros(36, int),
-    )
-    ((_, queries),) = tables.ask(series, origins, origins + 3)
-    return make_samples(describe(tables, queries), values[origins + 3], np.zeros(36), series)
+    origins = np.arange(100, 280, 5)
+    return make_samples(Tables(values[:, None], [12]), 0 * origins, origins, origins + 3)
 
 
 def loss(weights, samples):
@@ -55,6 +48,19 @@ def test_descent_lowers_the_loss_and_leaves_the_first_weights_alone(samples):
 def test_one_short_series_is_not_tuned_on():
     prior, values = load_prior(), np.random.default_rng(0).normal(size=(2000, 1))
     assert tuned(prior, Tables(values, []), 12) is prior
+
+
+def test_tuning_learns_what_many_series_share(monkeypatch):
+    monkeypatch.setattr("annest.forecasting._mixture._tuning.MAX_STEPS", 60)
+    steps = np.random.default_rng(0).normal(size=(81, 200))
+    values = (steps[1:] + 0.9 * steps[:-1] + 2).cumsum(
+        axis=0
+    )  # Every series climbs, with momentum.
+    weights = tuned(load_prior(), Tables(values[:70], []), 12)
+    later = make_samples(
+        Tables(values, []), np.arange(200), np.full(200, 70), 70 + np.arange(200) % 10
+    )
+    assert loss(weights, later) < loss(load_prior(), later)
 
 
 def test_any_level_is_read_off_the_gates():
