@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import annest
-from annest import datasets, effort, forecasting, metrics, model_selection
+from annest import datasets, effort, export, forecasting, inspection, metrics, model_selection
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -20,11 +20,8 @@ PAGES = [
     for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if b"```python" in p.read_bytes()
 ]
-PUBLIC = [
-    getattr(module, name)
-    for module in (annest, datasets, effort, forecasting, metrics, model_selection)
-    for name in module.__all__
-]
+MODULES = (annest, datasets, effort, export, forecasting, inspection, metrics, model_selection)
+PUBLIC = [getattr(module, name) for module in MODULES for name in module.__all__]
 
 
 @pytest.fixture(autouse=True)
@@ -85,3 +82,16 @@ def test_docstrings_list_the_parameters_in_order(public):
     section = re.search(r"Parameters\n-+\n(.*?)(\n\n\w+\n-|\Z)", inspect.getdoc(public), re.S)
     lines = re.findall(r"^(\w[\w, ]*?)(?: :|$)", section[1], re.M)
     assert ", ".join(lines).split(", ") == list(inspect.signature(public).parameters)
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_the_api_page_lists_every_public_name(module):
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    section = re.search(rf"^## `{module.__name__}`\n(.*?)(^## |\Z)", page, re.M | re.S)[1]
+    assert sorted(re.findall(r"^\| `(\w+)", section, re.M)) == sorted(module.__all__)
+
+
+def test_the_architecture_page_names_every_folder():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    folders = {path.parent.name for path in ROOT.glob("annest/*/**/__init__.py")}
+    assert set(re.findall(r"(\w+)/(?=[\s`])", page)) - {"tests", "site", "docs", "examples"} == folders
