@@ -1,6 +1,6 @@
 """Five-fold RMSE of GRNNRegressor, ELMRegressor and RBFNetworkRegressor with no arguments.
 
-Usage: python kernels_accuracy.py [general] [effort] [pygrnn_general] [pygrnn_effort] [coverage]
+Usage: python kernels_accuracy.py [general] [effort] [pygrnn_general] [pygrnn_effort]
 
 The pygrnn sections take many minutes, nearly all of them in pyGRNN's search.
 """
@@ -10,7 +10,7 @@ import io
 
 import numpy as np
 from effort_tables import EFFORT_SETS, load_effort_table
-from scipy.stats import gmean, norm
+from scipy.stats import gmean
 from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import BayesianRidge
@@ -91,15 +91,5 @@ def pygrnn_effort():
     beside_pygrnn({name: load_effort_table(name) for name in names})
 
 
-def coverage():
-    header("table", "share inside GRNN's 90% band")
-    for name, (X, y) in (general_tables() | effort_tables()).items():
-        inside = np.empty(len(y), dtype=bool)
-        for train, test in FOLDS.split(X):
-            mean, std = GRNNRegressor().fit(X[train], y[train]).predict(X[test], return_std=True)
-            inside[test] = np.abs(y[test] - mean) <= norm.ppf(0.95) * std
-        row(name, inside.mean())
-
-
 if __name__ == "__main__":
-    run_sections(general, effort, pygrnn_general, pygrnn_effort, coverage)
+    run_sections(general, effort, pygrnn_general, pygrnn_effort)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from annest._solvers.ridge import Moments, joint_log_error, solve_ridge
+from annest._solvers.ridge import Moments, fit_ridge, joint_log_error, solve_ridge
 
 SHAPES = [(60, 8), (12, 30), (31, 30), (32, 30)]
 
@@ -50,3 +51,36 @@ def test_sums_add_up(size):
         assert len(total.matrix) <= 20
     assert_allclose(total.mean, np.average(X, 0, weight))
     assert_allclose(total.scatter, weight.sum() * np.cov(X.T, aweights=weight, ddof=0))
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("alpha", [0.5, None])
+@pytest.mark.parametrize("n_columns", [4, 40])
+def test_left_out_predictions_equal_refits(n_columns, alpha, grouped):
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=(24, n_columns)), rng.uniform(0.5, 2, 24)
+    Y, rows = X[:, :2] + rng.normal(size=(24, 2)), np.array([20, 1, 5])
+    groups = np.arange(24) % 3 if grouped else np.arange(24)
+    ridge = solve_ridge(Moments.of(np.hstack([X, Y]), weight), 2, alpha)
+    found = ridge.left_out(X.__getitem__, Y, weight, groups if grouped else None, rows)
+    for row, predicted in zip(rows, found, strict=True):
+        kept = groups != groups[row]
+        refit = Ridge(ridge.alpha).fit(X[kept], Y[kept], weight[kept])
+        assert_allclose(predicted, refit.predict(X[[row]])[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_columns", [4, 40])
+def test_with_groups_the_penalty_has_the_least_error_on_folds(n_columns):
+    rng = np.random.default_rng(0)
+    X, groups = rng.normal(size=(30, n_columns)), np.arange(30) // 6
+    y = 2 * X[:, 0] + rng.normal(size=5)[groups]
+    ridge = fit_ridge(
+        lambda rows: Moments.of(np.c_[X, y][rows], np.ones(30)[rows]), 1, None, groups
+    )
+
+    def error(alpha):
+        predicted = cross_val_predict(Ridge(alpha), X, y, groups=groups, cv=LeaveOneGroupOut())
+        return np.sum((predicted - y) ** 2) / np.sum((y - y.mean()) ** 2)
+
+    assert ridge.score == pytest.approx(np.log(1.01 * error(ridge.alpha)))
+    assert error(ridge.alpha) <= min(error(ridge.alpha / 3), error(ridge.alpha * 3)) + 1e-9

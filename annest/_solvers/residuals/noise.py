@@ -21,7 +21,7 @@ from annest._types import Floats, Ints
 _MAX_ROWS = 2_000
 # The normal scores at which quantiles are stored.
 _SCORES = np.linspace(0, 5, 21)
-# A quantile is the errors' own by half, and Student's by half, where this many lie beyond it.
+# A quantile short of Student's is raised towards it: by half, if this many errors lie beyond.
 _FEW_BEYOND = 3
 # Many settings are held together by their prior, and fit no more noise than this many free ones.
 _MOST_TUNED = 20
@@ -146,7 +146,7 @@ def _quantiles(errors: Floats, share: Floats, freedom: float) -> Floats:
         below = 0.5 + (np.cumsum(share[order]) - share[order] / 2 - 0.5) * (1 - 1 / (freedom + 2))
         own = np.interp([beyond, 1 - beyond], below, values[order]) * [[-1], [1]]
         blend = student + (own - student) * n_beyond / (n_beyond + _FEW_BEYOND)
-        table[..., output] = np.where(n_beyond < 1, np.maximum(own, student), blend)
+        table[..., output] = np.maximum(own, blend)
     table[:, 0] = 0.0  # An interval always holds the prediction.
     return np.maximum.accumulate(table, axis=1)
 

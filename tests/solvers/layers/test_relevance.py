@@ -27,3 +27,16 @@ def test_lengths_rank_inputs_by_how_fast_the_target_moves():
     y = np.sin(3 * X[:, 0]) + np.sin(X[:, 1]) + 0.1 * rng.normal(size=200)
     fast, slow, useless = length_scales(X, y[:, None], np.ones(200))
     assert 2 * fast < slow < useless / 2
+
+
+def test_the_gradient_holds_with_noise_that_groups_share():
+    rng = np.random.default_rng(0)
+    data = (
+        rng.normal(size=(30, 2)),
+        rng.normal(size=(30, 2)),
+        rng.uniform(0.5, 2, 30),
+        np.arange(30) // 4,
+    )
+    point = np.array([0.2, -0.3, -1.0, -2.0])
+    slow = approx_fprime(point, lambda at: surprise(at, *data)[0])
+    assert_allclose(surprise(point, *data)[1], slow, rtol=1e-4)
