@@ -94,7 +94,8 @@ class Series:
         path = lfilter([np.sqrt(1 - keep**2)], [1, -keep], shocks, zi=[self.rng.normal() * keep])[0]
         if smooth:
             path = 1.4 * lfilter([1 - keep], [1, -keep], path, zi=[path[0] * keep * 0.7])[0]
-        return np.interp(np.arange(self.n) / stride, np.arange(len(path)), path)
+        # Some paths are exponents, which a rare huge shock would overflow.
+        return np.interp(np.arange(self.n) / stride, np.arange(len(path)), path.clip(-8, 8))
 
     def spells(self, count, length):
         """Return zeros with about ``count`` spells of a positive height."""

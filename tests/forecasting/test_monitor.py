@@ -83,7 +83,8 @@ def test_each_incident_is_one_event_of_its_kind(model):
 def test_earlier_attacks_do_not_hide_later_ones_but_rank_above_them(model):
     found = find_anomalies(model, plus(25, slice(5, None, 77)))
     assert found.is_anomaly.iloc[5::77].all()
-    assert found.score.iloc[5] > 3 > found.score.iloc[5 + 4 * 77]
+    twice = find_anomalies(model, plus(60, [22, 22 + 96])).score  # Both at the day's crest.
+    assert twice.iloc[22] > 1.4 > twice.iloc[22 + 96] > 1
 
 
 def test_an_outage_outlasts_the_history_and_ends_when_traffic_returns(model):

@@ -1,8 +1,8 @@
 """Score readings by their forecast errors, against what their series has done before.
 
-Several *checks* run on each series, upwards and downwards. Real errors are heavy-tailed and come
-in runs, so no check has a fixed limit. Each remembers its peak in every block of steps, and its
-largest peaks are extended by a power law to the rate of false alarms that is wanted.
+Three *checks* run on each series, upwards and downwards: the error over the forecast's spread, the
+error in the series' own units, and the running mean of errors. Each weighs more where the level
+is beyond its past range, and has a limit of its own.
 """
 
 from collections.abc import Callable
@@ -12,17 +12,22 @@ import numpy as np
 from scipy.special import ndtri
 
 from annest._types import Bools, Floats
+from annest.forecasting._monitor.limits import commonplace, descending, tail_limits
 
-#: Each check is a running mean over this span. The first two read the error, in spreads and in the
-#: series' own units; the next two the error bounded to three spreads; and the rest the value.
-_SPANS = np.array([1, 1, 16, 4, 1, 4, 16])[:, None]
-#: The first three raise alarms, with these shares of the false ones. The others only rank them.
-_SHARES = np.array([0.35, 0.2, 0.1])[:, None]
-#: The blocks that are remembered, and how many of their peaks make the tail.
-_MEMORY, _TAIL = 256, 8
+#: The spans of the running means: of the three checks, and then of the level.
+_SPANS = np.array([1, 1, 16, 1, 4, 16])[:, None]
+#: Each check's share of the false alarms. They add up to more than 1, as the first two overlap.
+_SHARES = np.array([0.6, 0.45, 0.1])[:, None]
+#: The parts of what is remembered of a block: the peaks of the checks, of the level, and of the
+#: checks outside incidents.
+_CHECKS, _LEVELS, _ORDINARY = slice(0, 3), slice(3, 6), slice(6, 9)
+#: The blocks that are remembered.
+_MEMORY = 256
 #: A reading beyond this multiple of its limit is an incident, and is left out of later limits, so
-#: that one attack does not hide the next. But what has happened in more blocks than this is normal.
-_INCIDENT, _RARE = 2, 6
+#: that one attack does not hide the next.
+_INCIDENT = 2.5
+#: A check weighs up to this much more, once the level is beyond its past range by this share.
+_EXTRA_WEIGHT, _FAR_BEYOND = 0.5, 0.08
 
 
 class Verdict(NamedTuple):
@@ -54,14 +59,13 @@ class Detector:
         #: The latest error, if it was a sudden anomaly; else 0.
         self.alarmed = np.zeros(n_series)
         self.means = np.zeros((len(_SPANS), n_series))
-        #: Up and down x checks x series: the peaks of this block, the usual largest, the limits.
-        self.peak = np.full((2, len(_SPANS) + len(_SHARES), n_series), np.nan)
-        self.records = np.full((2, len(_SPANS), n_series), np.nan)
-        self.limits = np.full((2, len(_SHARES), n_series), np.nan)
-        #: The peaks of past blocks, followed by the censored ones of the checks that have limits.
-        self.peaks = np.full((_MEMORY, 2, len(_SPANS) + len(_SHARES), n_series), np.nan, np.float32)
+        #: Up and down x parts x series: the peaks of this block, and the same for past blocks.
+        self.peak = np.full((2, _ORDINARY.stop, n_series), np.nan)
+        self.peaks = np.full((_MEMORY, *self.peak.shape), np.nan, np.float32)
+        #: Up and down x 3 x series: the ends of the level's range, and the checks' limits.
+        self.records, self.limits = np.full((2, 2, 3, n_series), np.nan)
         self.n_blocks = np.zeros(n_series, dtype=np.intp)
-        #: The count of normal readings, the size of their errors, and the product and square that
+        #: The count of readings, the size of their errors, and the product and square that
         #: give the errors' correlation: as sums over this block, and as means over past ones.
         self.sums, self.usual = np.zeros((2, 4, n_series))
         self.correlation = np.zeros(n_series)
@@ -94,35 +98,40 @@ class Detector:
         spread = spread + 0.6 * self.usual[1] + 2 * self.negligible
         unit = spread * widening / np.sqrt(self.blind_variance)
         bounded, level = ((values - median) / spread).clip(-3, 3), values - self.center
-        latest = np.array([error / unit, error / widening, bounded, bounded, level, level, level])
+        latest = np.array([error / unit, error / widening, bounded, level, level, level])
         means = ((_SPANS - 1) * self.means + 2 * latest) / (_SPANS + 1)
 
-        checks = np.array([means, -means])
-        novelty, ratios = checks / self.records, checks[:, : len(_SHARES)] / self.limits
+        checks, levels = np.split(np.array([means, -means]), 2, axis=1)
+        width = self.records.sum(axis=0) + 4 * self.usual[1] + self.negligible
+        novelty = np.fmax((levels - self.records) / width, 0)
+        # Each check goes with the level over its own span.
+        weights = 1 + _EXTRA_WEIGHT * np.minimum(novelty[:, [0, 0, 2]] / _FAR_BEYOND, 1)
+        checks = checks * weights
+        ratios = checks / self.limits
         # The mean of errors outlasts their cause, so it counts only while they go on.
-        ratios[:, 2] *= np.where(bounded * means[2] > means[2] ** 2 / 3, 1, 0.5)
+        ratios[:, 2] *= np.where(bounded * means[2] > means[2] ** 2 / 3, 1, 0.25)
         alone = ratios[:, :2].max(axis=(0, 1))
-        # Errors weigh more where the level is beyond its past range, which a ramp soon is; and in
-        # an incident, so that it does not fall apart where they dip.
-        weight = np.fmax(novelty[:, -2:].max(axis=1).clip(max=1.25), 1) ** 2
-        weight0 = weight[:, None]
-        weight = weight * np.where(error * self.alarmed > self.alarmed**2 / 2, 2, 1)
-        up, down = weight * ratios.max(axis=1)
-        score, is_sudden = np.where(up >= down, up, -down), alone * weight.max(axis=0) > 1
+        # An incident goes on at a lower limit, so that it does not fall apart where errors dip.
+        held = np.where(error * self.alarmed > self.alarmed**2 / 2, 1.5, 1)
+        up, down = held * ratios.max(axis=1)
+        score, is_sudden = np.where(up >= down, up, -down), held * alone > 1
         for series in np.flatnonzero(np.abs(score) > 1).tolist():
             if is_sudden[series] and precedent(series) < 0.3 * abs(error[series]):
                 # A habit, such as a nightly job, that the model has yet to learn.
-                score[series], checks[:, :4, series] = np.sign(score[series]), 0
+                score[series], checks[..., series] = np.sign(score[series]), 0
             else:  # An anomaly ranks mostly by how far it goes beyond what the series has done.
-                rank = max(0, novelty[:, 3:, series].max()) + 0.05 * np.log(abs(score[series]))
+                rank = novelty[..., series].sum(axis=1).max() + 0.05 * np.log(abs(score[series]))
                 score[series] = np.copysign(1 + rank, score[series])
-        margins = np.minimum(self.limits[:, 0] * unit, self.limits[:, 1] * widening) / weight
+        margins = np.minimum(self.limits[:, 0] * unit, self.limits[:, 1] * widening)
+        margins /= held * weights[:, 0]
 
         is_normal = ~(is_sudden | np.isnan(error))
-        terms = [is_normal, np.abs(error), bounded * self.previous, self.previous**2]
-        self.sums = self.sums + np.where(is_normal, terms, 0)
-        ordinary = np.where(ratios > _INCIDENT, 0, checks[:, : len(_SHARES)] * weight0)
-        self.peak = np.fmax(self.peak, np.hstack([checks, ordinary]))
+        previous = self.previous * is_normal
+        size = np.abs(error) / np.fmax(alone, 1)  # An anomaly counts as if it were at its limit.
+        terms = [np.ones(len(size)), size, bounded * previous, previous**2]
+        self.sums = self.sums + np.where(np.isnan(error), 0, terms)
+        ordinary = np.where(ratios > _INCIDENT, 0, checks)
+        self.peak = np.fmax(self.peak, np.hstack([checks, levels, ordinary]))
         # A gross error stays out of the means, which would take long to forget it.
         self.means = np.where(np.isnan(means) | (alone > 1.25), self.means, means)
         self.alarmed = np.where(np.isnan(error), self.alarmed, error * is_sudden)
@@ -153,31 +162,24 @@ class Detector:
         self.correlation = (self.usual[2] / (self.usual[3] + 1e-9)).clip(0, 1)
         self._set_limits()
 
+    def accept_past(self) -> None:
+        """Take for normal what has happened in three blocks so far, as those were fitted on."""
+        peaks = self.peaks = self.peaks.copy()
+        thrice = np.minimum(peaks[:, :, _CHECKS], descending(peaks[:, :, _CHECKS])[2])
+        peaks[:, :, _ORDINARY] = np.fmax(peaks[:, :, _ORDINARY], thrice)
+        self._set_limits()
+
     def _set_limits(self) -> None:
-        n, typical = self.n_blocks.clip(1, _MEMORY), self.usual[1] + self.negligible
-        largest = -np.sort(-self.peaks[: n.max()], axis=0)[: n.max() // 2 + 3]
-        raw, censored = np.split(largest.astype(float), [len(_SPANS)], axis=2)
+        n = self.n_blocks.clip(1, _MEMORY)
+        peaks = self.peaks[: n.max()]
         due = n * self.block * self.rate  # The false alarms that are due in so many blocks.
-
-        def ranked(peaks: Floats, rank: Floats) -> Floats:
-            rank = np.minimum(rank, n // 2).astype(np.intp)
-            return np.take_along_axis(peaks[:, :, : len(_SHARES)], rank[None, None, None], 0)[0]
-
-        count = np.clip(np.maximum(_TAIL, 2 * due), 1, np.maximum(n // 2, 1)).astype(np.intp)
-        tail = ranked(np.cumsum(censored, axis=0), count - 1) / count + 1e-300
-        # The tail is a normal one, made heavier by half of what the few peaks show of a power law.
-        # So few are trusted for a factor of 100 in rarity, at most.
-        rarity = np.log(count / (np.e * due * _SHARES))
-        power = (1 - ranked(censored, count) / tail - 0.09) / 2
-        learned = tail * np.sqrt((1 + 0.22 * rarity).clip(min=0.1))
-        learned *= np.exp(power * rarity.clip(max=np.log(100)))
+        learned = tail_limits(peaks[:, :, _ORDINARY], n, due * _SHARES)
 
         # The first blocks lean on the limits of normal errors, made generous.
         lasting = np.sqrt((1 + self.correlation) / (1.2 - self.correlation) / _SPANS[2])
-        normal = -ndtri(self.rate * _SHARES) * [np.ones(len(n)), 1.25 * typical, lasting]
-        trust = n**2 / (n**2 + 16)
-        limits = np.maximum(trust * learned + (1 - trust) * 1.5 * normal, 0.5 * normal)
-        usual = 1.2 * ranked(raw, np.maximum(_RARE, 4 * due)) * (due < n / 8)
-        self.limits = np.where(self.n_blocks > 1, np.maximum(limits, usual), np.nan)
-        least = [0.3 + 0 * typical] * 4 + [typical] * 3
-        self.records = np.fmax(np.nansum(raw[:3], axis=0) / np.minimum(n, 3), least)
+        deviations = [np.ones(len(n)), 1.25 * (self.usual[1] + self.negligible), lasting]
+        normal, trust = -ndtri(self.rate * _SHARES) * deviations, n**2 / (n**2 + 16)
+        limits = np.maximum(trust * learned + (1 - trust) * 1.5 * normal, 0.7 * normal)
+        limits = np.maximum(limits, commonplace(peaks[:, :, _CHECKS], n, due))
+        self.limits = np.where(self.n_blocks > 1, limits, np.nan)
+        self.records = np.fmax.reduce(peaks[:, :, _LEVELS]).astype(float)

@@ -8,6 +8,7 @@ are cut into calls.
 
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -203,14 +204,13 @@ class Watch:
             self.detector.judge(row, unknown, unknown, float)  # These values only set records.
         self.detector.restart()
         for step, row in enumerate(values):
-            past = history.values[: origins[0] + step]
-            self.detector.judge(
-                row, medians[step], spreads[step], lambda j: self._precedent(past[:, j], row[j])
-            )
+            precedent = partial(self._precedent_in, history.values[: origins[0] + step + 1])
+            self.detector.judge(row, medians[step], spreads[step], precedent)
             if (step + 1) % self.stride == 0:
                 self.detector.restart()
             if (step + 1) % self.block == 0:
                 self.detector.learn()
+        self.detector.accept_past()
 
     def _forecast(self, history: History, origins: Ints) -> Floats:
         quantiles = self.model.quantiles(history, origins, self.stride, _LEVELS)
@@ -260,11 +260,14 @@ class Watch:
         gap = int(np.nan_to_num(step - 1 - self.state["last_seen"][series]))
         self.log.add(point._replace(size=value - expected), gap)
 
+    def _precedent_in(self, values: Floats, series: int) -> float:
+        return self._precedent(values[:-1, series], values[-1, series])
+
     def _precedent(self, past: Floats, value: float) -> float:
-        """Return how near a value is to one at about this point of each of the last three cycles."""
-        distances = [np.inf]
+        """Return how near a value is to one at about this point of each of the last cycles."""
+        distances, reach = [np.inf], min(self.cycles, default=0) // 48  # Half an hour in a day.
+        slack = np.arange(-reach, reach + 1)
         for cycle in self.cycles:
-            slack = np.arange(-(cycle // 48), cycle // 48 + 1)  # Half an hour in a day.
             n_cycles = min(3, (len(past) - slack[-1]) // cycle)
             if n_cycles >= 2:
                 earlier = past[slack - cycle * np.arange(1, n_cycles + 1)[:, None]]
