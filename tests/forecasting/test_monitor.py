@@ -149,19 +149,20 @@ def test_lost_polls_are_an_event_only_beyond_the_usual_losses():
 
 
 @pytest.mark.parametrize(
-    "draw",
+    ("draw", "least"),
     [
-        lambda rng, shape: rng.normal(size=shape),
-        lambda rng, shape: rng.standard_t(3, shape),
-        lambda rng, shape: rng.poisson(1, shape).astype(float),
+        (lambda rng, shape: rng.normal(size=shape), 0.0025),
+        (lambda rng, shape: rng.standard_t(3, shape), 0.0025),
+        # Half of the rate is for drops, which small counts have no room for.
+        (lambda rng, shape: rng.poisson(1, shape).astype(float), 0.00125),
     ],
     ids=["normal", "heavy-tailed", "counts"],
 )
-def test_false_alarms_come_at_about_the_rate_asked_for(draw):
+def test_false_alarms_come_at_about_the_rate_asked_for(draw, least):
     values = draw(np.random.default_rng(0), (1600, 8))
     model = SlidingWindowForecaster().fit(values[:600])
     rate = find_anomalies(model, values[600:], false_alarm_rate=0.005).is_anomaly.mean()
-    assert 0.0025 < rate < 0.01
+    assert least < rate < 0.01
 
 
 def test_a_regressor_that_has_memorised_its_history_does_not_cry_wolf():

@@ -17,12 +17,14 @@ from annest.forecasting._monitor.limits import commonplace, descending, tail_lim
 #: The spans of the running means: of the three checks, and then of the level.
 _SPANS = np.array([1, 1, 16, 1, 4, 16])[:, None]
 #: Each check's share of the false alarms. They add up to more than 1, as the first two overlap.
-_SHARES = np.array([0.6, 0.45, 0.1])[:, None]
+_SHARES = np.array([0.6, 0.5, 0.08])[:, None]
 #: The parts of what is remembered of a block: the peaks of the checks, of the level, and of the
 #: checks outside incidents.
 _CHECKS, _LEVELS, _ORDINARY = slice(0, 3), slice(3, 6), slice(6, 9)
 #: The blocks that are remembered.
 _MEMORY = 256
+#: An error beyond this multiple of its limit neither corrects the next forecast nor joins the means.
+_GROSS = 1.3
 #: A reading beyond this multiple of its limit is an incident, and is left out of later limits, so
 #: that one attack does not hide the next.
 _INCIDENT = 2.5
@@ -56,7 +58,7 @@ class Detector:
         self.negligible = 0.002 * (high - low) + 1e-6 * np.abs(high) + 1e-30
 
         n_series = history.shape[1]
-        #: The latest error, if it was a sudden anomaly; else 0.
+        #: The latest error, if it was gross; else 0.
         self.alarmed = np.zeros(n_series)
         self.means = np.zeros((len(_SPANS), n_series))
         #: Up and down x parts x series: the peaks of this block, and the same for past blocks.
@@ -125,16 +127,16 @@ class Detector:
         margins = np.minimum(self.limits[:, 0] * unit, self.limits[:, 1] * widening)
         margins /= held * weights[:, 0]
 
-        is_normal = ~(is_sudden | np.isnan(error))
+        # Most readings just beyond their limit are false alarms, so only gross errors are set aside.
+        is_normal = ~((held * alone > _GROSS) | np.isnan(error))
         previous = self.previous * is_normal
         size = np.abs(error) / np.fmax(alone, 1)  # An anomaly counts as if it were at its limit.
         terms = [np.ones(len(size)), size, bounded * previous, previous**2]
         self.sums = self.sums + np.where(np.isnan(error), 0, terms)
         ordinary = np.where(ratios > _INCIDENT, 0, checks)
         self.peak = np.fmax(self.peak, np.hstack([checks, levels, ordinary]))
-        # A gross error stays out of the means, which would take long to forget it.
-        self.means = np.where(np.isnan(means) | (alone > 1.25), self.means, means)
-        self.alarmed = np.where(np.isnan(error), self.alarmed, error * is_sudden)
+        self.means = np.where(np.isnan(means) | (alone > _GROSS), self.means, means)
+        self.alarmed = np.where(np.isnan(error), self.alarmed, error * ~is_normal)
         self.previous = np.where(is_normal, bounded, 0)
         self.carried = self.correlation * np.where(is_normal, bounded * spread, self.carried)
         self.variance = 1 + self.correlation**2 * self.variance * ~is_normal
@@ -173,7 +175,9 @@ class Detector:
         n = self.n_blocks.clip(1, _MEMORY)
         peaks = self.peaks[: n.max()]
         due = n * self.block * self.rate  # The false alarms that are due in so many blocks.
-        learned = tail_limits(peaks[:, :, _ORDINARY], n, due * _SHARES)
+        # Correlated errors pass a limit in runs, so they may pass it less often.
+        in_runs = 1 + 1.5 * self.correlation**2
+        learned = tail_limits(peaks[:, :, _ORDINARY], n, due * _SHARES / in_runs)
 
         # The first blocks lean on the limits of normal errors, made generous.
         lasting = np.sqrt((1 + self.correlation) / (1.2 - self.correlation) / _SPANS[2])
