@@ -176,7 +176,7 @@ class Detector:
         peaks = self.peaks[: n.max()]
         due = n * self.block * self.rate  # The false alarms that are due in so many blocks.
         # Correlated errors pass a limit in runs, so they may pass it less often.
-        in_runs = 1 + 1.5 * self.correlation**2
+        in_runs = 1 + self.correlation**2
         learned = tail_limits(peaks[:, :, _ORDINARY], n, due * _SHARES / in_runs)
 
         # The first blocks lean on the limits of normal errors, made generous.
