@@ -96,8 +96,10 @@ def test_scaling_all_weights_changes_little(model, fitted, weight):
     assert rmse(Y_NEW, found) == pytest.approx(rmse(Y_NEW, fitted.predict(X_NEW)), rel=0.05)
 
 
-def test_xor_is_learned(model):
-    corners, xor = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
+@pytest.mark.parametrize(("n_inputs", "n_rows"), [(2, 4), (3, 7)])
+def test_xor_is_learned(model, n_inputs, n_rows):
+    corners = np.indices([2] * n_inputs).reshape(n_inputs, -1).T[:n_rows]
+    xor = corners[:, -1] ^ corners[:, -2]
     model.fit(np.tile(corners, (100, 1)), np.tile(xor, 100))
     assert_allclose(model.predict(corners), xor, atol=0.1)
 

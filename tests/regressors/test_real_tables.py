@@ -92,7 +92,7 @@ def test_replicates_are_not_taken_for_signal(model):
 
 def test_groups_keep_a_batch_effect_from_being_learned(model):
     errors, batch = [], np.arange(120) // 8
-    for seed in (1, 2):
+    for seed in range(4):
         X, rng = inputs(120, seed)
         X[:, 0] = X[batch * 8, 0]  # A batch's setting, along which its noise looks like signal.
         y = surface(X) + rng.normal(0, 1.5, 15)[batch] + rng.normal(0, 0.1, 120)

@@ -9,6 +9,7 @@ from annest._solvers.blocks import Tick
 from annest._solvers.layers.ladder import climb
 from annest._solvers.layers.random_layer import layer_design, layer_moments, scaled_layer
 from annest._solvers.prepare.distinct import Rows
+from annest._solvers.prepare.scaling import has_wild_value
 from annest._solvers.ridge import FarRows, Moments, Ridge, fit_ridge
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats, Ints
@@ -77,5 +78,6 @@ def fit_output(
 def _far_rows(X: Floats) -> Ints:
     """Return the few rows that lie furthest out along any one input."""
     reach = np.maximum(X.max(axis=1), -X.min(axis=1))
-    far = np.flatnonzero(reach > _FAR)
+    # No penalty would let a fit foresee a wild row, such as one with 9999 for "unknown".
+    far = np.flatnonzero((reach > _FAR) & ~has_wild_value(X))
     return far[np.argsort(-reach[far], kind="stable")[:_MAX_FAR_ROWS]]

@@ -119,13 +119,17 @@ def choose_bandwidth(
         return log_error(units @ (basis @ ridge.coef) + ridge.intercept)
 
     best = climb(error, start, 0.6, 6, margin)
-    # Very wide units act as a plane, which can read the faint directions of inputs that move
-    # together, such as a spectrum's. No gradual widening leads there, so a plane shows if it pays.
+    # Very wide units act as a plane, which chases no noise, and can read the faint directions of
+    # inputs that move together, such as a spectrum's. No gradual widening leads there, so a plane
+    # shows if it pays. It is the simpler model, and so wins a close call.
     few = train.take(spread_rows(len(train.X), _PLANE_ROWS))
     plane = solve_ridge(Moments.of(np.hstack([few.X, few.Y]), few.weight), few.Y.shape[1])
-    if log_error(rows.X[held] @ plane.coef + plane.intercept) < error(best) - margin:
+    enough = error(best) + margin / 2
+    if log_error(rows.X[held] @ plane.coef + plane.intercept) < enough:
         spread = float(np.sqrt(rows.X.var(axis=0).sum()))
-        return min([best, *(times * spread for times in _VERY_WIDE)], key=error)
+        wide = min((times * spread for times in _VERY_WIDE), key=error)
+        if error(wide) < enough:
+            return wide
     return best
 
 

@@ -133,7 +133,7 @@ def distinct_rows(X: Floats, Y: Floats, weight: Floats) -> Rows:
 
 
 def _is_full_table(X: Floats, Y: Floats, rows: Ints) -> bool:
-    """Tell whether all columns are discrete, with rows enough for each combination of inputs.
+    """Tell whether all columns are discrete, with rows for half of the inputs' combinations.
 
     In such a table, a truth table for one, independent observations repeat exactly. Many copies
     of a row then do show that it is free of noise, and some must stay apart to say so.
@@ -143,6 +143,6 @@ def _is_full_table(X: Floats, Y: Floats, rows: Ints) -> bool:
         levels = len(np.unique(column[rows]))
         if index >= Y.shape[1]:
             combinations *= levels
-        if 2 * levels > len(rows) or combinations > len(rows):
+        if 2 * levels > len(rows) or combinations > 2 * len(rows):
             return False
     return True

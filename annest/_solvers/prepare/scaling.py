@@ -50,6 +50,14 @@ def input_scaling(X: Floats, Y: Floats, weight: Floats) -> tuple[Floats, Floats]
     return mean, spread
 
 
+def has_wild_value(X: Floats) -> Bools:
+    """Mark the rows that hold a value far beyond nearly all the others of its column."""
+    is_wild = np.zeros(len(X), dtype=bool)
+    for column in np.flatnonzero(_has_wide_gap(X)):
+        is_wild |= ~_is_tame(X[:, column])
+    return is_wild
+
+
 def _has_wide_gap(X: Floats) -> Bools:
     """Screen for columns whose range is largely one empty stretch, but that are no mere flags."""
     ordered = outline(X, _SCREENED_ROWS)
