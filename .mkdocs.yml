@@ -12,7 +12,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
-            heading_level: 3
+            heading_level: 2
             merge_init_into_class: true
             show_bases: false
             show_root_heading: true
@@ -24,20 +24,27 @@ plugins:
 nav:
   - Getting started: index.md
   - Which model?: choosing.md
-  - Regressors:
+  - Tables and lab data:
+      - TableRegressor: tables.md
+      - Understanding a model: inspection.md
+      - Taking a model away: export.md
+      - Leaving MATLAB: matlab.md
+  - Network traffic:
+      - Forecasts: forecasting.md
+      - Backtests: backtesting.md
+      - Counters and alarms: monitoring.md
+      - When is a link full?: capacity.md
+      - How the forecaster works: forecasting-method.md
+  - Software effort:
+      - Estimates and budgets: effort.md
+      - Comparing models: comparing.md
+  - The five regressors:
+      - What they share: regressors.md
       - LM network: lmmlp.md
       - GRNN: grnn.md
       - RBF network: rbf-network.md
       - ELM: elm.md
       - Swarm-tuned SVR: psosvr.md
-      - Leaving MATLAB: matlab.md
-  - Effort:
-      - Estimating: effort.md
-      - Comparing models: comparing.md
-  - Forecasting:
-      - Forecasts: forecasting.md
-      - Backtests and anomalies: backtesting.md
-      - Method: forecasting-method.md
   - Tools:
       - Metrics: metrics.md
       - Training-size sweeps: sweeps.md
@@ -51,6 +58,7 @@ nav:
       - The training-size study: study-training-size.md
   - Reference:
       - API: api.md
+      - Parameters and methods: reference.md
       - Limits: limits.md
       - Architecture: architecture.md
       - Changelog: changelog.md

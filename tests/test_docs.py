@@ -55,6 +55,8 @@ def test_notebooks(path, request, monkeypatch):
     [
         "quickstart.py",
         "effort_estimation.py",
+        "fleet_operations.py",
+        "lab_recipe.py",
         "traffic_forecasting.py",
         "study_effort.py --quick",
         "study_training_size.py --quick",
@@ -94,4 +96,4 @@ def test_the_api_page_lists_every_public_name(module):
 def test_the_architecture_page_names_every_folder():
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     folders = {path.parent.name for path in ROOT.glob("annest/*/**/__init__.py")}
-    assert set(re.findall(r"(\w+)/(?=[\s`])", page)) - {"tests", "site", "docs", "examples"} == folders
+    assert set(re.findall(r"(\w+)/(?=[\s`])", page)) - {"tests", "site"} == folders

@@ -108,7 +108,7 @@ def _rates(
         return np.where(fell & (gains > span / 4), np.nan, rates)
     around = _nearest(rates, plain, doubtful)
     low, high = around.min(axis=1), around.max(axis=1)
-    # Where most polls wrap, the plain ones are far away and slow. The wraps then bear each other out.
+    # Where most polls wrap, the plain ones are far away and slow, so wraps bear each other out.
     high = np.fmax(high, np.median(_nearest(rates, np.arange(len(rates)), doubtful), axis=1))
 
     # The rougher the rates around it, the further a doubtful one may exceed them.

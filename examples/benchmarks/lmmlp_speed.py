@@ -3,7 +3,6 @@
 Usage: python lmmlp_speed.py [fits] [lbfgs] [study] [million]
 """
 
-import time
 from functools import partial
 from itertools import pairwise
 

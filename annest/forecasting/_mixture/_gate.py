@@ -56,6 +56,11 @@ def load_prior() -> Weights:
         return {name: array.astype(np.float32) for name, array in np.load(file).items()}
 
 
+def widened(weights: Weights, factor: float) -> Weights:
+    """Return weights whose quantiles lie ``factor`` times as far from the median."""
+    return weights | {"gaps bias": weights["gaps bias"] + np.float32(np.log(factor))}
+
+
 class Pass:
     """One pass of the gate over some queries, which keeps what its gradient needs.
 

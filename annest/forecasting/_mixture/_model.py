@@ -15,7 +15,7 @@ from annest.forecasting._bounds import find_bounds, range_before, within_bounds
 from annest.forecasting._cycles import find_seasons
 from annest.forecasting._mixture._effects import effect_sizes, fit_effects
 from annest.forecasting._mixture._experts import FAMILIES, N_ANALOGUES
-from annest.forecasting._mixture._gate import LEVELS, Pass, interpolate, load_prior
+from annest.forecasting._mixture._gate import LEVELS, Pass, interpolate, load_prior, widened
 from annest.forecasting._mixture._paths import backtest_plan, draw_scores, normal_scores
 from annest.forecasting._mixture._quantiles import described, gated_quantiles
 from annest.forecasting._mixture._seasons import season_options, week_of
@@ -32,6 +32,8 @@ PATH_BACKTESTS = 30_000
 TUNED_READINGS = 2_000_000
 #: Other seasons replace the calendar's only if they cut the error by this share.
 HEAD_START = 0.05
+#: Real series change in more ways than the gate has seen, so its bands are made this much wider.
+WIDER = 1.1
 DECILES = np.array([0.1, 0.5, 0.9])
 
 
@@ -94,7 +96,7 @@ class Mixture:
 
         sample = self._view(history, _spread(history, TUNED_READINGS // len(history)))
         horizon = int(np.clip(2 * min(self.cycles_, default=0), 12, 300))
-        self.gate_ = tuned(self.gate_, sample.tables, horizon)
+        self.gate_ = widened(tuned(self.gate_, sample.tables, horizon), WIDER)
         self.window_ = fit_window_expert(
             history,
             partial(self._backtest, history),

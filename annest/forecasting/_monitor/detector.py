@@ -23,7 +23,7 @@ _SHARES = np.array([0.6, 0.5, 0.08])[:, None]
 _CHECKS, _LEVELS, _ORDINARY = slice(0, 3), slice(3, 6), slice(6, 9)
 #: The blocks that are remembered.
 _MEMORY = 256
-#: An error beyond this multiple of its limit neither corrects the next forecast nor joins the means.
+#: An error beyond this multiple of its limit corrects no forecast, and joins no mean.
 _GROSS = 1.3
 #: A reading beyond this multiple of its limit is an incident, and is left out of later limits, so
 #: that one attack does not hide the next.
@@ -127,7 +127,7 @@ class Detector:
         margins = np.minimum(self.limits[:, 0] * unit, self.limits[:, 1] * widening)
         margins /= held * weights[:, 0]
 
-        # Most readings just beyond their limit are false alarms, so only gross errors are set aside.
+        # Most readings just beyond their limit are false alarms, so only gross ones are set aside.
         is_normal = ~((held * alone > _GROSS) | np.isnan(error))
         previous = self.previous * is_normal
         size = np.abs(error) / np.fmax(alone, 1)  # An anomaly counts as if it were at its limit.
