@@ -56,7 +56,7 @@ class Variances:
 
     def by_column(self, groups: Ints) -> Floats:
         """Return the prior variance of each weight."""
-        return np.append(self.by_group, 1.0)[groups]
+        return np.asarray(np.append(self.by_group, 1.0)[groups])
 
 
 @dataclass(frozen=True)

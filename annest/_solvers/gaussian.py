@@ -69,7 +69,7 @@ def kernel_sums(queries: Floats, rows: Floats, coef: Floats, gamma: float = 0.5)
     """Return ``kernel(queries, rows) @ coef``, in tiles that stay in cache."""
     if len(queries) < _FEW_QUERIES or not len(rows):
         distances = cdist(queries.clip(-FARTHEST, FARTHEST), rows, "sqeuclidean")
-        return gaussian(distances, gamma) @ coef
+        return np.asarray(gaussian(distances, gamma) @ coef)
     sums = np.empty((len(queries), *coef.shape[1:]))
     to_rows = Distances(rows, blas.product)
     # A tile of very few queries would make a slow matrix product.

@@ -122,7 +122,7 @@ def _names(table: Frame, identifier: Any) -> NDArray[Any]:
     if identifier is None or not (column := table.find(identifier)):
         return np.full(len(table.rows), "")
     names = column.as_words()
-    return np.take(np.array([*names.words, ""], dtype=object), names.codes)
+    return np.asarray(np.take(np.array([*names.words, ""], dtype=object), names.codes))
 
 
 def _typical_row(column: Column, block: Floats, role: str) -> int:

@@ -163,8 +163,8 @@ class SlidingWindowForecaster(RegressorMixin, Estimator):
         self
         """
         self._fit_panel(self._read(X, y))
-        vars(self).pop("n_features_in_", None)
-        vars(self).pop("feature_names_in_", None)
+        for name in {"n_features_in_", "feature_names_in_"} & set(vars(self)):
+            delattr(self, name)
         if y is not None:
             columns = list(getattr(X, "column_names", getattr(X, "columns", [None])))
             self.n_features_in_ = np.shape(X)[1] if len(np.shape(X)) == 2 else 1

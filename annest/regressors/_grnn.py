@@ -298,7 +298,7 @@ class GRNNRegressor(ScaledRegressor):
 
     def _in_units(self, means: Floats) -> Floats:
         """Undo both scalings, and the rounding that could carry a mean out of range."""
-        return self._unscaled(means * self._unit + self._level).clip(*self._y_range)
+        return np.asarray(self._unscaled(means * self._unit + self._level).clip(*self._y_range))
 
 
 def _importances(spread: Floats) -> Floats:

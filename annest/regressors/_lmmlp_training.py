@@ -167,7 +167,7 @@ class Trainer:
             shares(data.weight)[held] @ (own.network.outputs(data.X[held]) - data.Y[held]) ** 2
             for own, held in zip(trained, helds, strict=True)
         )
-        return joint_log_error(np.maximum(squares, np.finfo(np.float64).tiny))
+        return joint_log_error(np.asarray(squares).clip(min=np.finfo(np.float64).tiny))
 
     def _pilot(self, setup: Setup, hidden: tuple[int, ...] | None) -> Trained:
         """Train a first network, and find its layers if they are not given."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from annest._checks import check_integer, check_memory, check_number, is_auto
@@ -217,7 +218,7 @@ class RBFNetworkRegressor(ScaledRegressor):
         self.alpha_ = ridge.alpha
 
         def design_of(part: Ints) -> Floats:
-            return Distances(self._centers).kernel(Z[part]) @ basis
+            return np.asarray(Distances(self._centers).kernel(Z[part]) @ basis)
 
         return lambda some: ridge.left_out(
             design_of, rows.Y, rows.weight, rows.group, specimen[some]

@@ -180,7 +180,7 @@ def _level_means(codes: Ints, y: Floats, weight: Floats) -> Floats:
     counts, sums = np.bincount(codes, weight), np.bincount(codes, weight * y)
     seen = counts > 0
     explained = np.sum(sums[seen] ** 2 / counts[seen])
-    within = max(weight @ y**2 - explained, 0) / max(np.count_nonzero(weight) - seen.sum(), 1)
+    within = max(weight @ y**2 - explained, 0) / max(int(np.sum(weight > 0) - seen.sum()), 1)
     between = max((explained - seen.sum() * within) / max(counts.sum(), 1), 1e-3)
     means: Floats = sums / (counts + within / between + 1e-9)
     return means

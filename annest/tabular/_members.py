@@ -116,7 +116,7 @@ class Ridge(Member):
 
     def predict(self, X: Floats) -> Floats:
         """Return the line's value."""
-        return X @ self.coef_ + self.intercept_
+        return np.asarray(X @ self.coef_ + self.intercept_)
 
     @staticmethod
     def _sums(problem: Problem, rows: Ints) -> Moments:

@@ -274,9 +274,8 @@ class TableRegressor(RegressorMixin, Estimator):
         """Each column's share in how far the predictions move when one column is shuffled."""
         check_is_fitted(self)
         sources = variable_sources(self._readings)
-        changes = sum(stack.importances(sources, self.n_features_in_) for stack in self._stacks)
-        shares: Floats = changes / (np.sum(changes) or 1.0)
-        return shares
+        each = [stack.importances(sources, self.n_features_in_) for stack in self._stacks]
+        return np.asarray(np.sum(each, axis=0) / (np.sum(each) or 1.0))
 
     def _variables(self, X: Any) -> Floats:
         check_is_fitted(self)

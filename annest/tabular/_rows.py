@@ -41,7 +41,7 @@ def training_rows(values: Floats, y: Floats, weight: Floats, groups: Ints | None
 
     values = rows.X[:, : values.shape[1]]
     values[values == blank] = np.nan
-    group = np.arange(len(values))
+    group: Ints = np.arange(len(values))
     if groups is not None and np.ptp(rows.X[:, -1]):
         group = np.unique(rows.X[:, -1], return_inverse=True)[1]
     elif values.size:

@@ -9,7 +9,7 @@ from sklearn.utils.parallel import delayed
 from annest._estimator import Saved
 from annest._solvers.blocks import row_blocks
 from annest._solvers.prepare.scaling import standard_scaling
-from annest._solvers.residuals.noise import fit_noise, noise_quantiles, noise_std
+from annest._solvers.residuals.noise import Noise, fit_noise, noise_quantiles, noise_std
 from annest._solvers.residuals.outliers import OutOfSample, fit_resistant
 from annest._solvers.stacking.blend import blend_weights
 from annest._solvers.stacking.problem import Problem
@@ -101,7 +101,7 @@ class Stack(Saved):
                     np.hypot(self._noise_std(drawn, answers), answers - predictions[rows])
                 )
             std[rows] = np.hypot.reduce(spreads) / np.sqrt(len(spreads))
-        lower, upper = (predictions + end * std for end in noise_quantiles(self.noise, coverage))
+        lower, upper = (predictions + end * std for end in noise_quantiles(self._noise(), coverage))
         return lower.clip(*self.bounds), upper.clip(*self.bounds)
 
     def importances(self, sources: Ints, n_columns: int) -> Floats:
@@ -164,11 +164,16 @@ class Stack(Saved):
         Y, weight, group = rows.y[judged, None], rows.weight[judged], rows.group[judged]
         self.noise = fit_noise(X, Y, expected[judged, None], weight, group)
 
+    def _noise(self) -> Noise:
+        if self.noise is None:
+            raise ValueError("Intervals need two distinct training rows or more.")
+        return self.noise
+
     def _noise_std(self, values: Floats, predictions: Floats) -> Floats:
         std = np.empty(len(values))
         for rows in self._blocks(values):
             X = encode(self.encoding, values[rows], clip=False)
-            std[rows] = noise_std(self.noise, X, predictions[rows, None])[:, 0]
+            std[rows] = noise_std(self._noise(), X, predictions[rows, None])[:, 0]
         return std
 
     def _in_units(self, scores: Floats) -> Floats:

@@ -109,8 +109,8 @@ def save(weights, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=14_000)
-    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--series", type=int, default=36_000)
+    parser.add_argument("--steps", type=int, default=90_000)
     parser.add_argument("--output", default=Path(_mixture.__file__).with_name("prior.npz"))
     options = parser.parse_args()
     samples = generate(range(options.series))

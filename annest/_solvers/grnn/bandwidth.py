@@ -68,7 +68,8 @@ class LeaveOneOut:
         keys, queries = make_keys(Z, self.weight), with_ones(Z[self.left_out])
         # The rounding of the exponents grows with the rows' squared length.
         exact = dtype if -2 * keys[-1].min() < _COMPACT**2 else np.float64
-        keys, asked = keys.astype(exact, copy=False), queries.astype(exact, copy=False)
+        keys = keys.astype(exact, copy=False)
+        asked: Floats = queries.astype(exact, copy=False)
         values = with_ones(self.Y, dtype)
         powers = np.hstack([Z, Z**2]).astype(dtype)
         share = shares(self.weight[self.left_out])

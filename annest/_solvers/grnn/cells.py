@@ -52,7 +52,8 @@ def make_cells(rows: Floats, weight: Floats, values: Floats) -> Cells | None:
     """Halve rows that are in bandwidths, again and again; None if they are too few to repay it."""
     if len(rows) <= _MANY_ROWS:
         return None
-    columns, parts = np.ascontiguousarray(rows.T), [np.arange(len(rows))]
+    columns = np.ascontiguousarray(rows.T)
+    parts: list[Ints] = [np.arange(len(rows))]
     while len(parts[-1]) > _CELL_ROWS:
         parts = [half for part in parts for half in _halves(columns, part)]
     order, edges = np.concatenate(parts), np.cumsum([0, *map(len, parts)])

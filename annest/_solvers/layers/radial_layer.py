@@ -148,7 +148,7 @@ def output_weights(
     basis = vectors / np.sqrt(np.maximum(values, 0) + _JITTER)
 
     def design(Z: Floats) -> Floats:
-        return units(Z) @ basis
+        return np.asarray(units(Z) @ basis)
 
     def moments_of(part: Ints | slice) -> Moments:
         return _moments(design, len(centers), rows.X[part], rows.Y[part], rows.weight[part], tick)

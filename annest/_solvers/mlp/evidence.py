@@ -96,7 +96,7 @@ def revise(
         before = hyper.variance[inputs]
         variance[inputs] = _input_variances(before, squares[inputs], counts[inputs])
         hyperprior = _log_hyperprior(before, counts[inputs])
-    used = counts.sum() / n_outputs
+    used = float(counts.sum()) / n_outputs
     noise = np.maximum(point.squared_error / max(n_rows - used, 1.0), _MIN_NOISE)
 
     n_residuals = n_rows * n_outputs

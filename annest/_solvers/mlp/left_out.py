@@ -41,7 +41,7 @@ def committee_left_out(
         for i in measured
     ]
     mean: Floats = np.average(fitted, axis=0, weights=shares)
-    return mean - np.average(optimism, axis=0, weights=shares[measured])
+    return np.asarray(mean - np.average(optimism, axis=0, weights=shares[measured]))
 
 
 def _optimism(

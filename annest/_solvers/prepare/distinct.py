@@ -65,7 +65,8 @@ class Rows:
             self.weight[rows],
             place[self.position],
             self.source[rows],
-            *(None if of is None else shared(of[rows]) for of in (self.replicate, self.group)),
+            None if self.replicate is None else shared(self.replicate[rows]),
+            None if self.group is None else shared(self.group[rows]),
             self.is_truth_table,
         )
 

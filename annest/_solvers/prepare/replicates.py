@@ -100,7 +100,7 @@ def group_codes(groups: ArrayLike, n_rows: int) -> Ints:
         raise ValueError(f"groups must have {n_rows} labels, one per row; got {labels.shape}.")
     labels = labels.ravel()
     if labels.dtype != object:
-        return np.unique(labels, return_inverse=True, equal_nan=False)[1]
+        return np.asarray(np.unique(labels, return_inverse=True, equal_nan=False)[1])
     # Objects of mixed types, or with gaps among them, cannot be sorted, but their texts can.
     codes = np.unique(labels.astype(str), return_inverse=True)[1]
     missing = [str(label) in _MISSING and not isinstance(label, str) for label in labels]

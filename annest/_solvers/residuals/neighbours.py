@@ -90,4 +90,4 @@ def _robust_spread(X: Floats) -> Floats:
     """Return the standard deviation that each column's deciles imply; a rare flag's range."""
     sample = X[spread_rows(len(X), _SAMPLE_ROWS)].astype(np.float64)
     least, low, high, most = np.quantile(sample, [0, 0.1, 0.9, 1], axis=0)
-    return np.where(high > low, (high - low) / (2 * ndtri(0.9)), most - least)
+    return np.asarray(np.where(high > low, (high - low) / (2 * ndtri(0.9)), most - least))

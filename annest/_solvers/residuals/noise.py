@@ -85,7 +85,7 @@ def fit_noise(
     # Student's t has wider tails than the normal, by this factor at the 90% interval's end.
     freedom = max(n_independent - 1, 1.0)
     widening = stdtrit(freedom, 0.95) / ndtri(0.95)
-    n_tuned = min(n_tuned, _MOST_TUNED) + np.count_nonzero(ramps["coef"], axis=0).max()
+    n_tuned = min(n_tuned, _MOST_TUNED) + int(np.count_nonzero(ramps["coef"], axis=0).max())
     optimism = 1 + min(n_tuned / n_rows, 0.5)
     origin, stretch, landmarks, reach = _outline(X, labels)
     return Noise(
@@ -98,7 +98,7 @@ def fit_noise(
         landmarks=landmarks,
         reach=reach,
         # That of a plane which spans the range of y across the cube.
-        slope=np.ptp(Y, axis=0) / np.sqrt(max(np.count_nonzero(stretch), 1)),
+        slope=np.ptp(Y, axis=0) / np.sqrt(np.count_nonzero(stretch) or 1),
     )
 
 

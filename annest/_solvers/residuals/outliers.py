@@ -159,6 +159,7 @@ def _local_scale(X: Floats, expected: Floats, errors: Floats, telling: Bools) ->
     """Return the typical size of the error in each row, up to a factor."""
     rows = np.flatnonzero(telling)
     rows = rows[spread_rows(len(rows), _JUDGED_ROWS)]
-    size = np.minimum(np.abs(errors[rows, None]), np.quantile(np.abs(errors[rows]), _CUT))
+    size = np.abs(errors[rows, None])
+    size = size.clip(max=np.quantile(size, _CUT))
     ramps = fit_ramps(X[rows], expected[rows, None], size, shares(np.ones(len(rows))), len(rows))
     return relative_size(ramps, X, expected[:, None])[:, 0]

@@ -42,7 +42,7 @@ class Basis(TypedDict):
 def find_basis(X: Floats, is_indicator: Bools) -> Basis:
     """Return a line for every feature, and a curve and perhaps levels for each number."""
     X = X[spread_rows(len(X), _SAMPLE_ROWS)]
-    numbers = np.flatnonzero(~is_indicator)
+    numbers = np.flatnonzero(~is_indicator).tolist()
     n_ramps = min(_RAMPS_PER_CURVE, _MAX_RAMPS // max(len(numbers), 1))
     functions = [(feature, LINE, -np.inf, np.inf, 1.0) for feature in range(X.shape[1])]
     for feature in numbers if n_ramps > 1 else ():
@@ -55,9 +55,9 @@ def find_basis(X: Floats, is_indicator: Bools) -> Basis:
         if n_ramps < len(values) <= min(_MAX_LEVELS, len(X) / _ROWS_PER_LEVEL):
             edges = [-np.inf, *(values[:-1] + values[1:]) / 2, np.inf]
             functions += [(feature, LEVEL, *ends, 1.0) for ends in itertools.pairwise(edges)]
-    feature, kind, start, end, height = map(np.array, zip(*functions, strict=True))
+    which, kind, start, end, height = map(np.array, zip(*functions, strict=True))
     basis = Basis(
-        feature=feature, kind=kind, start=start, end=end, height=height, mean=np.zeros(len(kind))
+        feature=which, kind=kind, start=start, end=end, height=height, mean=np.zeros(len(kind))
     )
     basis["mean"] = expand(basis, X).mean(axis=0)
     return basis

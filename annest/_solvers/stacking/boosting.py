@@ -5,7 +5,7 @@ answers spell, and growing a level takes one histogram. The models of all folds 
 in the same arrays, and stop together when the error on their held-out rows stops falling.
 """
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -60,7 +60,8 @@ def boost(problem: Problem, rng: np.random.Generator) -> tuple[Trees, Floats]:
     residual = np.tile(y, (n_folds, 1))
     samples = row_blocks(n_rows, 1, -(-n_rows // max(n_rows // _SEARCHED_ROWS, 1)))
     n_offers, n_choices = np.ones(len(ranks)), np.full(len(ranks), depth / n_offered)
-    grown, predictions = [], np.full(n_rows, np.nan)
+    grown: list[Any] = []
+    predictions = np.full(n_rows, np.nan)
     least, n_best = np.inf, 0
     while len(grown) < min(max_trees, (1 + _PATIENT_SHARE) * n_best + _PATIENCE):
         odds = appeal * n_choices / n_offers
@@ -152,7 +153,7 @@ def _choose_questions(
         np.add.at(histogram.ravel(), cell.ravel(), both)
         histogram.cumsum(axis=1, out=histogram)
         sums, counts = histogram.real, histogram.imag
-        gain = sums**2 / (counts + _LEAF_PENALTY)
+        gain: Floats = sums**2 / (counts + _LEAF_PENALTY)
         gain += (sums[:, -1:] - sums) ** 2 / (counts[:, -1:] - counts + _LEAF_PENALTY)
         gain = gain.sum(axis=0).reshape(-1, n_folds)
         # Noise as large as chance differences in gain varies the trees, as in a random forest.

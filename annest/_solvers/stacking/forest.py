@@ -62,7 +62,8 @@ def predict_forest(forest: Forest, X: Floats) -> Floats:
             if (ended := feature < 0).any():
                 total += np.bincount(row[ended], number[ended], len(block))
                 walking = np.flatnonzero(~ended)
-                node, row, feature, number = (a.take(walking) for a in (node, row, feature, number))
+                node, row = node.take(walking), row.take(walking)
+                feature, number = feature.take(walking), number.take(walking)
             goes_right = block.take(row * block.shape[1] + feature) > number
             node = forest["children"].take(2 * node + goes_right)
         mean[rows] = total / len(roots)

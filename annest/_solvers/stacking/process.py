@@ -132,7 +132,7 @@ def predict_processes(processes: list[Process], basis: Basis, X: Floats) -> Floa
         for rows in row_blocks(len(X), len(process["rows"])):
             kernel = _matern(to_rows(X[rows] * process["stretch"]))[0]
             total[rows] += np.einsum("ij,j->i", kernel, process["dual"])
-    return total / len(processes)
+    return np.asarray(total / len(processes))
 
 
 def _matern(squares: Floats) -> tuple[Floats, Floats]:

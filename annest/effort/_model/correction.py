@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -68,6 +68,10 @@ class Correction(RegressorMixin, Estimator):
         The solver's variances, from which a fit to similar projects can start.
     """
 
+    prior_: Floats
+    variances_: dict[str, Any]
+    pull_: dict[str, Any]
+
     def __init__(
         self, roles: list[str], inputs: list[int], baseline: str | None, covered: list[bool]
     ) -> None:
@@ -128,7 +132,7 @@ class Correction(RegressorMixin, Estimator):
     def variance(self, X: Floats) -> Floats:
         """Return the variance of each project's error: the model's doubt plus the noise."""
         doubts = [self._doubt(basis, positions) for _, basis, positions in self._blocks(X)]
-        return np.concatenate(doubts) + self.noise_variance_
+        return np.asarray(np.concatenate(doubts) + self.noise_variance_)
 
     def covariance(self, X: Floats, others: Floats) -> Floats:
         """Return the covariance of the model's own errors, between projects and a few others."""

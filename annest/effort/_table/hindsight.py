@@ -83,7 +83,7 @@ def warn_of_hindsight(encoding: Encoding, inputs: Floats, effort: Floats, expert
             tells = after < (1 - _LEAST_SHARE) * before and t_squared > _LEAST_T**2 * after
         else:
             is_exact = after < min((1 - _NEARLY_ALL) * before, _TOO_GOOD**2)
-            tells = is_exact and before < (1 - _MUCH) * log_effort.var()
+            tells = is_exact and before < (1 - _MUCH) * float(log_effort.var())
         if tells and before > 1e-12:
             warn(
                 f"Column {label!r} seems to be known only once a project is over, and gives the "

@@ -78,7 +78,7 @@ class PastErrors:
         knee = padded(self.knee, forecasts)
         warped = np.arcsinh(forecasts / knee)
         change = knee * (np.sinh(np.clip(warped + shifts, -300, 300)) - np.sinh(warped))
-        return forecasts + np.where(np.isnan(knee), shifts, change)
+        return np.asarray(forecasts + np.where(np.isnan(knee), shifts, change))
 
     def _errors_at(self, steps: Ints, n_series: int) -> tuple[Floats, Ints, Floats]:
         """Return error paths, the step of theirs to use for each of ``steps``, and its factor.

@@ -116,7 +116,7 @@ class Lagged:
     def _inputs(self, history: History, horizon: int) -> Floats:
         """Return the regressor's columns after the lags, for the history and ``horizon`` steps."""
         steps = np.arange(len(history) + horizon)
-        columns = [np.empty((len(steps), 0))]
+        columns: list[Floats] = [np.empty((len(steps), 0))]
         if history.inputs.size:
             known = encode(self.input_scaling_, interpolated(history.inputs))
             columns += [known.take(steps - lag, 0, mode="clip") for lag in (0, *self.input_lags)]

@@ -57,7 +57,7 @@ def fit_effects(history: History, seasons: list[int], lags: Ints | str) -> Effec
         coefficients=np.empty(0),
     )
     drivers = _drivers(effects, history, steps)
-    coefficients = np.zeros((history.values.shape[1], 3, drivers.shape[1]))
+    coefficients: Floats = np.zeros((history.values.shape[1], 3, drivers.shape[1]))
     if not drivers[:, 0].any():
         coefficients[:, SUNDAY, 0] = 1  # Until one has been seen, a holiday is like a Sunday.
     # Lagged and bent inputs only add, and only a holiday can be like a Sunday.
@@ -83,8 +83,8 @@ def effect_sizes(
     coefficients = np.pad(coefficients, [(0, values.shape[1] - len(coefficients)), (0, 0), (0, 0)])
     sizes = coefficients.swapaxes(0, 1) @ _drivers(effects, history, steps).T
     if not sizes[USUAL:].any():
-        return sizes[PLAIN].T
-    return np.sum(sizes * _factors(effects, history, values, origins, steps), axis=0).T
+        return np.asarray(sizes[PLAIN].T)
+    return np.asarray(np.sum(sizes * _factors(effects, history, values, origins, steps), axis=0).T)
 
 
 def _drivers(effects: Effects, history: History, steps: Ints) -> Floats:
@@ -137,7 +137,7 @@ def _regress(terms: Floats, values: Floats, memory: list[int]) -> Floats:
     What the terms leave is a series with trends and seasons, not noise. So both sides are passed
     through an autoregression of it, on the lags ``memory``, which is refitted a few times.
     """
-    coefficients = np.zeros(len(terms))
+    coefficients: Floats = np.zeros(len(terms))
     size = np.fmax.reduce(np.abs(values))
     term_sizes = np.abs(terms).max(axis=1) + 1e-300
     table = np.vstack([terms / term_sizes[:, None], values / (size or 1)])
@@ -183,6 +183,6 @@ def _select(products: Floats, n_rows: int) -> Floats:
             break
         chosen.append(best)
         left -= np.outer(left[best], left[best] / left[best, best])
-    coefficients = np.zeros(len(products) - 1)
+    coefficients: Floats = np.zeros(len(products) - 1)
     coefficients[chosen] = np.linalg.solve(products[np.ix_(chosen, chosen)], products[chosen, -1])
     return coefficients

@@ -7,6 +7,8 @@ plain levels, and trends laid on some of the above. None reads another's forecas
 nothing can run away.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from annest._types import Floats, Ints
@@ -68,7 +70,7 @@ def _find_rhythm(tables: Tables, queries: Queries) -> Ints:
     changes = np.diff(tables.values.take(np.maximum(queries.last - ago, queries.first)), axis=0)
     changes = np.copysign(np.sqrt(np.abs(changes)), changes)  # No single spike should decide.
     matches = [(changes[lag:] * changes[:-lag]).sum(axis=0) for lag in range(2, MAX_RHYTHM + 1)]
-    return 2 + np.argmax(matches, axis=0)
+    return np.asarray(2 + np.argmax(matches, axis=0))
 
 
 def _find_similar(tables: Tables, queries: Queries) -> Ints:
@@ -93,7 +95,7 @@ def _find_similar(tables: Tables, queries: Queries) -> Ints:
         gaps.append(tables.root(queries, end - back, span * width) - now)
     # A difference of level counts for less than one of shape, since anchoring removes it.
     offset = 0.6 * sum(gaps) / len(gaps)
-    distance = sum(np.abs(gap - offset) for gap in gaps)
+    distance = reduce(np.add, (np.abs(gap - offset) for gap in gaps))
     distance[back >= queries.age] = np.inf
     best = back[np.argsort(distance.T, axis=1, kind="stable")[:, :N_ANALOGUES].T, 0]
     return np.where(best < queries.age, best, best[0])
@@ -133,7 +135,7 @@ class _Analogues:
         """Return how far the latest value, or an earlier one, lies above each analogue's."""
         values, first = self.tables.values, self.queries.first
         now, then = (np.maximum(end - ago, first) for end in (self.queries.last, self.then))
-        return values.take(now) - values.take(then)
+        return np.asarray(values.take(now) - values.take(then))
 
     def rise(self, span: int) -> Floats:
         """Return the same for the mean of the latest steps."""
@@ -143,13 +145,21 @@ class _Analogues:
     def ratio(self, span: int) -> Floats:
         """Return the same as a factor."""
         root, queries = self.tables.root, self.queries
-        return _ratio(root(queries, queries.last, span), root(queries, self.then, span), MAX_RATIO)
+        return _ratio(
+            root(queries, queries.last, span), root(queries, self.then, span), limit=MAX_RATIO
+        )
 
 
 def _levels(tables: Tables, queries: Queries) -> list[Floats]:
     """Forecast no change, from the last value and from means and medians of several spans."""
     _, last, age, lead, short, long = queries
-    spans = [3, np.maximum(lead, 6), max(short, 2), long, 4 * long + 8 * lead + 60]
+    spans: list[Ints | int] = [
+        3,
+        np.maximum(lead, 6),
+        max(short, 2),
+        long,
+        4 * long + 8 * lead + 60,
+    ]
     means = [tables.level(queries, last, span) for span in spans]
     medians = []
     for count, span in [(3, 3), (9, 9), (9, 2 * short + 16), (9, long + 27), (27, 5 * long + 81)]:
@@ -212,11 +222,11 @@ def _trends(
         apart = np.maximum(np.minimum(apart, age - span), 1)
         ends = np.stack([last, last - apart])
         now, then = tables.level(queries, ends, span)
-        ratio = _ratio(*tables.root(queries, ends, span), MAX_GROWTH)
+        ratio = _ratio(*tables.root(queries, ends, span), limit=MAX_GROWTH)
         return (now - then) / apart, np.log(ratio) / apart
 
     def compound(rate: Floats, steps: Ints) -> Floats:
-        return np.exp(np.minimum(rate * steps, np.log(MAX_GROWTH)))
+        return np.asarray(np.exp(np.minimum(rate * steps, np.log(MAX_GROWTH))))
 
     # Means over whole seasons, or values whole seasons apart, show growth free of the cycle.
     whole = np.where(age >= 3 * long // 2, long, short)
@@ -248,7 +258,7 @@ def _trends(
     # The short season's shape, moved as the level moved over the same stretch of the long season.
     then = last - long * CYCLES[:3].take(np.minimum((age - 1) // long, N_ANALOGUES), 1)
     ends = np.stack([np.minimum(then + (lead - beyond_long) + short // 2, last), then])
-    moved = _ratio(*tables.root(queries, ends, short), MAX_RATIO)
+    moved = _ratio(*tables.root(queries, ends, short), limit=MAX_RATIO)
     experts.append(by_short["scaled short mean"] * median3(*moved))
     return experts
 
@@ -258,6 +268,6 @@ def _fold(lead: Ints, period: Ints | int) -> Ints:
     return (lead - 1) % period + 1
 
 
-def _ratio(root: Floats, other_root: Floats, limit: float) -> Floats:
+def _ratio(root: Floats, other_root: Floats, *, limit: float) -> Floats:
     """Return the ratio of two levels from their square roots, within a factor of ``limit``."""
-    return np.clip((root + _TINY) / (other_root + _TINY), limit**-0.5, limit**0.5) ** 2
+    return np.asarray(np.clip((root + _TINY) / (other_root + _TINY), limit**-0.5, limit**0.5) ** 2)

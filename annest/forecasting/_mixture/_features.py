@@ -100,9 +100,9 @@ def describe(tables: Tables, queries: Queries) -> Features:
     )
 
 
-def concatenate[T: tuple[Floats, ...]](parts: list[T]) -> T:
-    """Join named tuples of arrays, field by field."""
-    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+def concatenate(parts: list[Features]) -> Features:
+    """Join the features of several blocks of queries."""
+    return Features(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def standardize(values: Floats, center: Floats | float, scale: Floats) -> Floats:

@@ -47,7 +47,7 @@ class Samples(NamedTuple):
 
     def take(self, which: Ints | slice) -> Samples:
         """Return some of the samples."""
-        return self._make(field[which] for field in self)
+        return Samples(*(field[which] for field in self))
 
 
 def load_prior() -> Weights:
@@ -116,7 +116,7 @@ class Pass:
     def blend(self, forecasts: Floats, which: Ints | slice = slice(None)) -> Floats:
         """Return the median that the weights of the queries ``which`` give to these forecasts."""
         pushed = np.vecdot(self.push[which], np.arcsinh(forecasts))
-        return np.vecdot(self.shares[which], forecasts) + pushed
+        return np.asarray(np.vecdot(self.shares[which], forecasts) + pushed)
 
     def gradient(self, of_quantiles: Floats) -> Weights:
         """Carry a loss's gradient from the quantiles back to the weights."""
@@ -127,7 +127,7 @@ class Pass:
         def back(name: str, of_output: Floats) -> Floats:
             found[name] = self.inputs[name].T @ of_output
             found[f"{name} bias"] = of_output.sum(axis=0)
-            return of_output @ self.weights[name].T
+            return np.asarray(of_output @ self.weights[name].T)
 
         of_head = back("gaps", of_quantiles @ OUTWARDS.T * self.gaps) * (self.inputs["gaps"] > 0)
         of_trunk, of_chosen = np.hsplit(back("head", of_head)[:, :-3], [-n_units])
@@ -152,7 +152,7 @@ class Pass:
 
     def _dense(self, name: str, inputs: Floats) -> Floats:
         self.inputs[name] = inputs
-        return inputs @ self.weights[name] + self.weights[f"{name} bias"]
+        return np.asarray(inputs @ self.weights[name] + self.weights[f"{name} bias"])
 
 
 def pinball(quantiles: Floats, samples: Samples) -> tuple[Floats, Floats]:
@@ -194,4 +194,4 @@ def interpolate(quantiles: Floats, levels: Floats) -> Floats:
     knots, wanted = logit(LEVELS), logit(levels)
     below = np.searchsorted(knots[1:-1], wanted, side="right")
     low, high = (np.take_along_axis(quantiles, below + up, axis=-1) for up in (0, 1))
-    return low + (high - low) * ((wanted - knots[below]) / np.diff(knots)[below])
+    return np.asarray(low + (high - low) * ((wanted - knots[below]) / np.diff(knots)[below]))

@@ -36,7 +36,9 @@ def normal_scores(actual: Floats, quantiles: Floats) -> Floats:
     error = actual - median
     width = np.where(error > 0, high - median, median - low) / 1.28
     # Squashing brings heavy tails near to normal ones.
-    return np.nan_to_num(3 * np.tanh(error / (3 * width + 1e-3 * np.abs(error) + 1e-300)))
+    return np.asarray(
+        np.nan_to_num(3 * np.tanh(error / (3 * width + 1e-3 * np.abs(error) + 1e-300)))
+    )
 
 
 def draw_scores(
@@ -94,13 +96,13 @@ def _shares(past: Floats, clocks: Floats) -> Floats:
     products = own * products + (1 - own) * products.mean(axis=0)
     shares = np.array([nnls(kernels, row)[0] for row in products]).T
     shares[0] += 1e-9  # With no past errors at all, scores are independent.
-    return shares / shares.sum(axis=0)
+    return np.asarray(shares / shares.sum(axis=0))
 
 
 def _loadings(scores: Floats) -> Floats:
     """Return series x factors, whose product with itself is the correlation of the columns."""
     factors = np.linalg.qr(scores, mode="r").T
-    return factors / (np.linalg.norm(factors, axis=1, keepdims=True) + 1e-12)
+    return np.asarray(factors / (np.linalg.norm(factors, axis=1, keepdims=True) + 1e-12))
 
 
 def _shocks(
@@ -110,4 +112,4 @@ def _shocks(
     shocks = loadings @ rng.standard_normal((*shape, loadings.shape[1], n_paths))
     unknown = ~loadings.any(axis=1)
     shocks[:, :, unknown] = rng.standard_normal((*shape, unknown.sum(), n_paths))
-    return shocks
+    return np.asarray(shocks)

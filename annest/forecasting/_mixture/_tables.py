@@ -58,10 +58,10 @@ class RunningMean:
             if span not in self.by_span:
                 means = (self.sums[span:] - self.sums[:-span]) / span
                 self.by_span[span] = np.concatenate([np.zeros(span), means])
-            return self.by_span[span].take(np.maximum(end, queries.first + (span - 1)))
+            return np.asarray(self.by_span[span].take(np.maximum(end, queries.first + (span - 1))))
         span = np.minimum(span, queries.age)
         start = np.maximum(end - span, queries.first - 1)
-        return (self.sums.take(start + span) - self.sums.take(start)) / span
+        return np.asarray((self.sums.take(start + span) - self.sums.take(start)) / span)
 
 
 class Tables:
@@ -128,7 +128,7 @@ def remedian(rows: Floats) -> Floats:
     while len(rows) > 1:
         third = len(rows) // 3
         rows = median3(rows[:third], rows[third : 2 * third], rows[2 * third :])
-    return rows[0]
+    return np.asarray(rows[0])
 
 
 def golden(count: int) -> Floats:
@@ -147,8 +147,8 @@ def _fill(series: Floats, latest: Ints, seasons: list[int]) -> Floats:
     for season in seasons:
         if season <= week_of(seasons) and long_gap.any():
             padded = np.pad(known * steps, [(0, 0), (0, -len(steps) % season)])
-            in_phase = np.maximum.accumulate(padded.reshape(len(series), -1, season), axis=1)
-            in_phase = in_phase.reshape(len(series), -1)[:, : len(steps)]
+            cycles = np.maximum.accumulate(padded.reshape(len(series), -1, season), axis=1)
+            in_phase = cycles.reshape(len(series), -1)[:, : len(steps)]
             source = np.where(long_gap & (in_phase > 0), in_phase, source)
     return np.take_along_axis(series, source, axis=1)
 

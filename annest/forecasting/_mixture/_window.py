@@ -101,7 +101,7 @@ def fit_window_expert(
         return float(1 - trial.errors[: None if history.inputs.size else 4].mean())
 
     # A network costs the most, so it is trained only where a quick regressor shows promise.
-    luck = LUCK / np.sqrt(max(np.isfinite(actual[:, 0]).sum(), 1))
+    luck = LUCK / np.sqrt(np.isfinite(actual[:, 0]).sum() or 1)
     quick = ELMRegressor(150, weight_scale=1.0, relevance=1.0, random_state=0)
     trials = [trial(Ridge(1e-3), windows[-1]), *(trial(quick, lags) for lags in windows)]
     if history.inputs.size or max(map(gain, trials)) > luck / 2:

@@ -94,13 +94,14 @@ class Anomalies(Report):
         matplotlib Axes
         """
         column = self._panel.column(series)
-        values, expected, upper, lower, _, flags, _ = (array[:-1, column] for array in self._trace)
+        values, expected, upper, lower = (array[:-1, column] for array in self._trace[:4])
+        flags = self._trace.flags[:-1, column]
         times = self._panel.grid.times(self._first_step + np.arange(len(values)))
         ax = time_axes(ax, self._panel, column)
         ax.plot(times, values, color="0.25", linewidth=0.9, label="observed")
         ax.plot(times, expected, color="C0", linewidth=0.9, alpha=0.8, label="expected")
         ax.fill_between(times, lower, upper, color="C0", alpha=0.2, linewidth=0, label="limits")
-        rings = {"facecolor": "none", "edgecolor": "C3", "zorder": 3}
+        rings: dict[str, Any] = {"facecolor": "none", "edgecolor": "C3", "zorder": 3}
         ax.scatter(times[flags], values[flags], label="anomaly", **rings)
         # On a linear axis, an attack a hundred times the usual traffic would flatten all the rest.
         known = values[~np.isnan(values)]

@@ -51,9 +51,9 @@ class EventLog:
         twin.events, twin.latest = self.events.copy(), self.latest.copy()
         return twin
 
-    def last(self, series: int) -> dict[str, Any] | None:
-        """Return a series' latest event."""
-        return self.events[self.latest[series]] if series in self.latest else None
+    def last(self, series: int) -> dict[str, Any]:
+        """Return a series' latest event, which is empty if it has had none."""
+        return self.events[self.latest[series]] if series in self.latest else {}
 
     def since(self, step: int) -> list[int]:
         """Return the positions of the events that affected this step or a later one."""
@@ -80,7 +80,7 @@ class EventLog:
         """Add an anomaly that follows ``gap`` missing readings."""
         old = self.last(point.series)
         quiet = point.end - old["end"] - 1 - gap if old else 0
-        if old is None or not self._continues(old, point, quiet):
+        if not old or not self._continues(old, point, quiet):
             self._open(point)
             return
 

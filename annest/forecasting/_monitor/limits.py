@@ -42,7 +42,7 @@ def tail_limits(ordinary: Floats, n_blocks: Ints, due: Floats) -> Floats:
     rarity = count / (np.e * due)
     trusted = np.minimum(rarity, _TRUSTED)
     power = power.clip(*_POWERS) + _DOUBT * np.log(np.maximum(trusted, 1))
-    return mean * trusted**power * (rarity / trusted) ** _FAR_POWER
+    return np.asarray(mean * trusted**power * (rarity / trusted) ** _FAR_POWER)
 
 
 def commonplace(peaks: Floats, n_blocks: Ints, due: Floats) -> Floats:
@@ -54,4 +54,4 @@ def commonplace(peaks: Floats, n_blocks: Ints, due: Floats) -> Floats:
 
 def _ranked(largest: Floats, rank: Ints) -> Floats:
     """Take a given rank for each series."""
-    return np.take_along_axis(largest, rank[None, None, None], axis=0)[0]
+    return np.asarray(np.take_along_axis(largest, rank[None, None, None], axis=0)[0])

@@ -154,12 +154,12 @@ class Monitor(Saved):
     ) -> Anomalies:
         """Label the results of the steps just judged. ``places`` has the step of each row."""
         watch, n_steps = self._watch, len(values) - 1
-        *band, score = results.swapaxes(0, 1)
+        expected, upper, lower, score = results.swapaxes(0, 1)
         score = np.abs(score) if self._direction == "both" else _SIGNS[self._direction] * score
         touched = [p for p in watch.log.since(watch.step - n_steps) if self._is_reported(p)]
         passing = [p for p in touched if not watch.log.events[p]["lasting"]]
         flags, replaced = (np.isin(positions, some) & (score > 1) for some in (touched, passing))
-        trace = Trace(values, *band, score, flags, replaced)
+        trace = Trace(values, expected, upper, lower, score, flags, replaced)
         first_step = watch.step - watch.dropped - n_steps
         return Anomalies(self._labelled(touched), trace, rows, places, first_step, watch.panel)
 

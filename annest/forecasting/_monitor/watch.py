@@ -70,7 +70,8 @@ class Watch:
         self.recent: list[tuple[Floats, Floats]] = []
         self.step = self.first_step = self.renewed_at = len(panel)
         #: The step at which the forecasts start, and their steps x (median, spread) x series.
-        self.origin, self.forecasts = 0, np.empty((0, 2, panel.values.shape[1]))
+        self.origin = 0
+        self.forecasts: Floats = np.empty((0, 2, panel.values.shape[1]))
         self.state = {name: np.full(panel.values.shape[1], value) for name, value in _FRESH.items()}
         self.state["last_seen"][~np.isnan(panel.values).all(axis=0)] = self.step - 1
         #: For each series, a row of step, value and forecast for each of its latest anomalies.
@@ -220,17 +221,17 @@ class Watch:
     def _folded(self) -> Panel:
         """Move the recent rows into the history, and return it."""
         if self.recent:
-            values, inputs = zip(*self.recent, strict=True)
-            values = np.vstack([self.panel.values, np.array(values)])
-            inputs = np.vstack([self.panel.inputs, np.array(inputs)])
+            values, inputs = map(np.array, zip(*self.recent, strict=True))
+            values = np.vstack([self.panel.values, values])
+            inputs = np.vstack([self.panel.inputs, inputs])
             self.panel, self.recent = replace(self.panel, values=values, inputs=inputs), []
         return self.panel
 
     def _to_model(self, values: Floats) -> Floats:
-        return (values - self.state["offset"]) / self.state["gain"]
+        return np.asarray((values - self.state["offset"]) / self.state["gain"])
 
     def _to_user(self, values: Floats) -> Floats:
-        return values * self.state["gain"] + self.state["offset"]
+        return np.asarray(values * self.state["gain"] + self.state["offset"])
 
     def _set_long_gaps(self) -> None:
         """Find the gap that polls lost at random, as often as in the past, would seldom leave."""
@@ -268,10 +269,10 @@ class Watch:
         distances, reach = [np.inf], min(self.cycles, default=0) // 48  # Half an hour in a day.
         slack = np.arange(-reach, reach + 1)
         for cycle in self.cycles:
-            n_cycles = min(3, (len(past) - slack[-1]) // cycle)
+            n_cycles = min(3, (len(past) - reach) // cycle)
             if n_cycles >= 2:
                 earlier = past[slack - cycle * np.arange(1, n_cycles + 1)[:, None]]
-                distances.append(np.fmin.reduce(np.abs(earlier - value), axis=1).max())
+                distances.append(float(np.fmin.reduce(np.abs(earlier - value), axis=1).max()))
         return float(np.nanmin(distances))
 
     def _as_read(self, series: int) -> Floats:

@@ -32,7 +32,7 @@ def find_keys(texts: list[Column], columns: list[Column], times: Floats) -> list
     def count(*keys: Column) -> tuple[int, int]:
         """Count the series that some keys name, and the rows that repeat a time in theirs."""
         groups = _groups(keys, timed)
-        return len(distinct(groups)), n_rows - len(distinct(groups * len(moments) + moment))
+        return len(distinct(groups)), int(n_rows) - len(distinct(groups * len(moments) + moment))
 
     # A column that is the same in every row, such as a unit, is a name only if there is no other.
     keys = [column for column in texts if count(column)[0] > 1] or texts[:1]

@@ -24,7 +24,7 @@ def rows_of(
     values, series, width = found.values, found.series, len(names or columns)
     inputs = ordered_inputs(found.inputs, found.layout.input_names, fitted)
     if found.times is None:
-        steps = first_step + np.arange(len(values))
+        steps: Ints = first_step + np.arange(len(values))
         times, is_timed = grid.ticks(steps), np.ones(len(values), dtype=bool)
     else:
         times, is_timed = found.times, ~np.isnan(found.times)

@@ -61,7 +61,7 @@ class Panel:
     @property
     def single(self) -> bool:
         """Whether there is one series, which has no axis of its own in answers."""
-        return self.values.shape[1] == 1
+        return bool(self.values.shape[1] == 1)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -146,7 +146,7 @@ class Panel:
         if len(repeated) and self.duplicates == "raise":
             raise ValueError(
                 f"The history already has {len(repeated):,} of these times, from "
-                f"{self.grid.show(repeated.min())}. Pass later ones only, or set duplicates='last' "
+                f"{self.grid.show(float(repeated.min()))}. Pass later ones only, or set duplicates='last' "
                 "to replace the old values."
             )
         if len(met := np.unique(steps[meets])):

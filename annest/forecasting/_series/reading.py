@@ -65,8 +65,9 @@ def read_rows(
 def read_inputs(X: Any, time_column: Any, fitted: Layout | None) -> Observations:
     """Read the scikit-learn form's X: a column of times, then inputs known in advance."""
     frame = _read_filled(X, fitted)
-    time = given_time(frame, time_column, fitted)
-    if time is None and not holds_dates(time := (frame.columns + frame.index)[0]):
+    given = given_time(frame, time_column, fitted)
+    time = (frame.columns + frame.index)[0] if given is None else given
+    if given is None and not holds_dates(time):
         if dated := [column.label for column in frame.columns if holds_dates(column)]:
             raise ValueError(
                 f"The times must be the first column of X: move {dated[0]!r} there, or name it "

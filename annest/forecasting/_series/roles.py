@@ -133,7 +133,7 @@ def _named(frame: Frame, parameter: str, name: Any) -> Column:
 def _is_text(column: Column) -> bool:
     """Tell names, also such as 10.0.0.1, from numbers with some cells that cannot be read."""
     recurs = 0 < len(column.words) <= len(column.codes) / 3 and column.codes.min() >= 0
-    return column.is_categorical or recurs or (bool(column.words) and not holds_numbers(column))
+    return bool(column.is_categorical or recurs or (column.words and not holds_numbers(column)))
 
 
 def _is_filler(column: Column) -> bool:

@@ -20,7 +20,7 @@ def warn_of_counters(panel: Panel) -> None:
     rises, falls = np.sum(changes > 0, axis=0), np.sum(changes < 0, axis=0)
     is_counter = (rises >= _FEWEST_CHANGES) & (rises > 2 * falls)
     for series in np.flatnonzero(is_counter):
-        is_counter[series] = _is_counter(changes[:, series], np.nanmax(values[:, series]))
+        is_counter[series] = _is_counter(changes[:, series], float(np.nanmax(values[:, series])))
     if is_counter.any():
         warn(
             f"{_listed(panel, is_counter)} only rises, but for wraps or resets, as a raw counter "
