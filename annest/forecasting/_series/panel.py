@@ -146,8 +146,8 @@ class Panel:
         if len(repeated) and self.duplicates == "raise":
             raise ValueError(
                 f"The history already has {len(repeated):,} of these times, from "
-                f"{self.grid.show(float(repeated.min()))}. Pass later ones only, or set duplicates='last' "
-                "to replace the old values."
+                f"{self.grid.show(float(repeated.min()))}. Pass later ones only, or set "
+                "duplicates='last' to replace the old values."
             )
         if len(met := np.unique(steps[meets])):
             is_met = np.isin(rows.steps, met)
