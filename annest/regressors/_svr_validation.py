@@ -41,6 +41,7 @@ def make_folds(
 ) -> list[Fold]:
     """Split the ``given`` X, Y and weights, and name each side by its distinct ``rows``."""
     X, Y, weight = given
+    groups = None if groups is None else group_codes(groups, len(X))
     if is_auto(cv):
         # More folds only serve to train on more of the rows, which max_samples puts an end to.
         cv = next((k for k in (2, 3, 4) if rows.n_independent * (1 - 1 / k) >= max_samples), 5)
@@ -49,8 +50,7 @@ def make_folds(
         if groups is None or rows.group is None:
             sides = _stratified(rows, cv, rng)
             return [_thinned(train, test, max_samples) for train, test in sides]
-        groups = group_codes(groups, len(X))
-        cv = GroupKFold(min(cv, int(groups.max()) + 1))
+        cv = GroupKFold(min(cv, len(np.unique(groups))))
 
     def merged(side: Ints) -> Floats:
         # Rows that were dropped have the position -1, and fall into the bin that is cut off.

@@ -94,16 +94,23 @@ def _are_fixed_settings(settings: Floats, n_rows: int) -> bool:
 
 
 def group_codes(groups: ArrayLike, n_rows: int) -> Ints:
-    """Number a user's labels from 0 in sorted order. A missing label makes a group of one row."""
+    """Number a user's labels from 0 in sorted order. A missing label makes a group of one row.
+
+    Letter case, and spaces around a label or repeated within it, do not tell labels apart.
+    """
+    if isinstance(groups, str):
+        raise ValueError(f"groups takes a label for each row, such as X[{groups!r}], not a name.")
     labels = np.asarray(groups)
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"groups must have {n_rows} labels, one per row; got {labels.shape}.")
     labels = labels.ravel()
-    if labels.dtype != object:
+    if labels.dtype.kind not in "OSUT":
         return np.asarray(np.unique(labels, return_inverse=True, equal_nan=False)[1])
     # Objects of mixed types, or with gaps among them, cannot be sorted, but their texts can.
-    codes = np.unique(labels.astype(str), return_inverse=True)[1]
-    missing = [str(label) in _MISSING and not isinstance(label, str) for label in labels]
+    cells = (labels.astype(str) if labels.dtype.kind == "S" else labels).tolist()
+    texts = [" ".join(str(cell).casefold().split()) for cell in cells]
+    codes = np.unique(texts, return_inverse=True)[1]
+    missing = [not isinstance(cell, str) and str(cell) in _MISSING for cell in cells]
     return np.unique(np.where(missing, n_rows + np.arange(n_rows), codes), return_inverse=True)[1]
 
 

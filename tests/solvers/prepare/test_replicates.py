@@ -62,3 +62,10 @@ def test_a_missing_label_is_a_group_of_its_own():
 
 def test_folds_take_whole_groups_in_turn():
     assert_array_equal(group_folds(np.array([7, 7, 2, 9, 2, 4]), 3), [0, 0, 1, 2, 1, 0])
+
+
+@pytest.mark.parametrize("wrap", [list, np.array, pd.Series, pd.Categorical])
+def test_case_and_spaces_do_not_tell_groups_apart(wrap):
+    labels = ["Lot 3", "lot 3 ", " LOT\u00a0 3", "1-12", "11-2", "1 12", "11 2"]
+    expected = np.array([0, 0, 0, 1, 2, 3, 4])
+    assert_array_equal(together(group_codes(wrap(labels), 7)), together(expected))
