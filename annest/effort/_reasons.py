@@ -1,25 +1,28 @@
 """Work out the reasons for estimates, from a record of the past projects."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from annest._frames import Column, Frame, frame_like
-from annest._types import Floats, Ints
+from annest._types import Bools, Floats, Ints
 from annest.effort._attribution import nearest, shapley_values
 from annest.effort._explanation import Explanation
 from annest.effort._model.baselines import Baseline
+from annest.effort._model.gaps import Projects
 from annest.effort._table.plans import is_outside
 
 type Estimate = Callable[[Floats], Floats]
 
 
 class Past(TypedDict):
-    """What explanations need of the history."""
+    """What explanations, and the ranges of projects with gaps, need of the history."""
 
     design: Floats
+    #: As `Encoding.gaps` marks them. Models of annest 0.1.0 did not record these.
+    gaps: NotRequired[Bools]
     efforts: Floats
     #: The projects' row labels, and their cells in the column `identifier`, which may be None.
     rows: NDArray[Any]
@@ -35,13 +38,17 @@ def remember(
 ) -> Past:
     """Record the history."""
     typical, cells = design[0].copy(), {}
+    gaps = baseline.encoding.gaps(table)
+    is_known = dict(zip(baseline.encoding.plans, ~gaps.T, strict=True))
     for label, block in _blocks(baseline).items():
         column = table.needed(label)
-        row = _typical_row(column, design[:, block], roles[label])
+        is_filled = column.is_filled & is_known.get(label, True)
+        row = _typical_row(column, is_filled, design[:, block], roles[label])
         typical[block], cells[label] = design[row, block], column.cell(row)
     identifier = _find_identifier(table, roles)
     return Past(
         design=design,
+        gaps=gaps,
         efforts=effort,
         rows=table.rows,
         names=_names(table, identifier),
@@ -54,23 +61,30 @@ def remember(
 def explain(
     X: Any,
     table: Frame,
+    projects: Projects,
+    added: Floats,
     baseline: Baseline,
     past: Past,
     log_point: Estimate,
     log_median: Estimate,
     n_similar: int,
 ) -> Explanation:
-    """Explain the projects X, read as ``table``. The two functions take `Baseline.model_inputs`."""
+    """Explain the projects X, read as ``table``. The two functions take `Baseline.model_inputs`.
+
+    ``added`` is what each project's gaps add to ``log_point``. They share it equally.
+    """
 
     def of_design(estimate: Estimate) -> Estimate:
         return lambda design: estimate(baseline.model_inputs(design))
 
-    design, typical, plans = baseline.design(table), past["typical"], baseline.encoding.plans
+    design, typical, plans = projects.design, past["typical"], baseline.encoding.plans
     by_label = _blocks(baseline)
     labels, blocks = list(by_label), list(by_label.values())
     columns = [table.needed(label) for label in labels]
     base = float(np.exp(of_design(log_point)(typical[None])[0]))
     factors = np.exp(shapley_values(of_design(log_point), design, typical, blocks))
+    shares = projects.gaps / projects.gaps.sum(axis=1, keepdims=True).clip(min=1)
+    factors[:, [labels.index(label) for label in plans]] *= np.exp(added[:, None] * shares)
     similar = nearest(of_design(log_median), design, past["design"], typical, blocks, n_similar)
     # An input that only COCOMO reads was constant in the history, so any change is outside it.
     outside = [
@@ -125,11 +139,11 @@ def _names(table: Frame, identifier: Any) -> NDArray[Any]:
     return np.asarray(np.take(np.array([*names.words, ""], dtype=object), names.codes))
 
 
-def _typical_row(column: Column, block: Floats, role: str) -> int:
+def _typical_row(column: Column, is_filled: Bools, block: Floats, role: str) -> int:
     """Return a row with the column's commonest category or median; blank if most rows are."""
-    filled = np.flatnonzero(column.is_filled)
+    filled = np.flatnonzero(is_filled)
     if 2 * len(filled) < len(block):
-        return int(column.is_filled.argmin())
+        return int(is_filled.argmin())
     if role == "category":
         words = column.as_words()
         counts = words.count_keys()

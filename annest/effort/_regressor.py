@@ -26,6 +26,7 @@ from annest.effort._model.baselines import (
 )
 from annest.effort._model.correction import check_width
 from annest.effort._model.distribution import Distribution, fit_spread
+from annest.effort._model.gaps import NO_SHIFTS, Projects, Shifts, find_shifts, without_shifts
 from annest.effort._model.portfolio import sample_totals, shared_loadings
 from annest.effort._model.validation import cross_validate, fit_given, log_medians
 from annest.effort._reasons import explain, remember
@@ -164,11 +165,15 @@ class EffortRegressor(RegressorMixin, Estimator):
         self.estimator_ = self._default
         if self.estimator is not None:
             self.estimator_ = fit_given(self.estimator, inputs, target, codes)
+        self._past = remember(baseline, self.column_roles_, table, design, effort)
         self.errors_, self._spread = np.empty(0), None
         if self.cv is not None and len(target) > 1:
-            found = cross_validate(self._default, self.estimator, inputs, target, codes, self.cv)
-            self.errors_, self._spread = np.sort(found[0]), fit_spread(*found)
-        self._past = remember(baseline, self.column_roles_, table, design, effort)
+            rows, (errors, medians, variances) = cross_validate(
+                self._default, self.estimator, inputs, target, codes, self.cv
+            )
+            shifts = self._shifts(Projects(design[rows], self._past["gaps"][rows]))
+            self._spread = fit_spread(without_shifts(errors, variances, shifts), medians, variances)
+            self.errors_ = np.sort(errors)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -184,7 +189,11 @@ class EffortRegressor(RegressorMixin, Estimator):
         -------
         ndarray of shape (n_samples,)
         """
-        return np.exp(self._log_point(self._read_inputs(X)))
+        table = self._read(X)
+        if self._gives_means():
+            return self._distribution(*self._inputs_and_shifts(table)).means()
+        baseline = self._baseline()
+        return np.exp(log_medians(self.estimator_, baseline.model_inputs(baseline.design(table))))
 
     def predict_quantiles(self, X: Any, quantiles: ArrayLike = (0.1, 0.5, 0.9)) -> Floats:
         """Give the efforts that each project stays within, with given probabilities.
@@ -201,7 +210,7 @@ class EffortRegressor(RegressorMixin, Estimator):
         ndarray of shape (n_samples, n_quantiles)
         """
         levels = check_levels("quantiles", quantiles)
-        return self._distribution(self._read_inputs(X)).quantiles(levels)
+        return self._distribution(*self._inputs_and_shifts(self._read(X))).quantiles(levels)
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> tuple[Floats, Floats]:
         """Give a range for each project, which it is as likely to fall short of as to overrun.
@@ -239,8 +248,8 @@ class EffortRegressor(RegressorMixin, Estimator):
             With ``mean``, ``quantile(p)``, ``probability_above(budget)`` and ``samples``. It prints
             as a table, and has ``plot`` and ``to_frame``.
         """
-        inputs = self._read_inputs(X)
-        projects = self._distribution(inputs)
+        inputs, shifts = self._inputs_and_shifts(self._read(X))
+        projects = self._distribution(inputs, shifts)
         if not self._default.prior_.any():
             raise ValueError(
                 "This model was saved without what its projects' errors have in common, which a "
@@ -266,11 +275,13 @@ class EffortRegressor(RegressorMixin, Estimator):
             the inputs outside the history. It prints as a table, and has ``plot`` and ``to_frame``.
         """
         check_integer("n_similar", n_similar)
-        check_is_fitted(self, "errors_")
-        baseline = self._baseline()
-        table = baseline.prepare(read_queries(X, self))
-        log_median = partial(log_medians, self.estimator_)
-        return explain(X, table, baseline, self._past, self._log_point, log_median, n_similar)
+        table, baseline = self._read(X), self._baseline()
+        projects = Projects(baseline.design(table), baseline.encoding.gaps(table))
+        shifts = self._shifts(projects) if self._gives_means() else NO_SHIFTS
+        added, log_median = shifts.log_means(len(table.rows)), partial(log_medians, self.estimator_)
+        return explain(
+            X, table, projects, added, baseline, self._past, self._log_point, log_median, n_similar
+        )
 
     def _fit_baseline_and_encoder(self, table: Frame, effort: Floats) -> Frame:
         """Choose the baseline and learn the encoding. Return the table as they have read it."""
@@ -305,20 +316,32 @@ class EffortRegressor(RegressorMixin, Estimator):
             return ExpertBaseline(encoding, self.baseline_, self._stand_in)
         return Baseline(encoding)
 
-    def _read_inputs(self, X: Any) -> Floats:
-        """Return the encoding of new projects, followed by their log baseline."""
+    def _read(self, X: Any) -> Frame:
         check_is_fitted(self, "errors_")
+        return self._baseline().prepare(read_queries(X, self))
+
+    def _inputs_and_shifts(self, table: Frame) -> tuple[Floats, Shifts]:
         baseline = self._baseline()
-        return baseline.model_inputs(baseline.design(baseline.prepare(read_queries(X, self))))
+        projects = Projects(baseline.design(table), baseline.encoding.gaps(table))
+        return baseline.model_inputs(projects.design), self._shifts(projects)
+
+    def _shifts(self, projects: Projects) -> Shifts:
+        if "gaps" not in self._past:
+            return NO_SHIFTS
+        past = Projects(self._past["design"], self._past["gaps"])
+        return find_shifts(self._baseline(), partial(log_medians, self.estimator_), past, projects)
+
+    def _gives_means(self) -> bool:
+        return self.point != "median" and self._spread is not None
 
     def _log_point(self, inputs: Floats) -> Floats:
-        """Return the logarithm of what `predict` gives."""
-        if self.point == "median" or self._spread is None:
-            return log_medians(self.estimator_, inputs)
-        return np.log(self._distribution(inputs).means())
+        """Return the logarithm of what `predict` gives for projects without gaps."""
+        if self._gives_means():
+            return np.log(self._distribution(inputs, NO_SHIFTS).means())
+        return log_medians(self.estimator_, inputs)
 
-    def _distribution(self, inputs: Floats) -> Distribution:
+    def _distribution(self, inputs: Floats, shifts: Shifts) -> Distribution:
         if self._spread is None:
             raise ValueError("A range needs two or more past projects, and cv other than None.")
         medians = log_medians(self.estimator_, inputs)
-        return Distribution(self._spread, medians, self._default.variance(inputs))
+        return Distribution(self._spread, medians, self._default.variance(inputs), shifts)

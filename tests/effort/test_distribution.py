@@ -125,3 +125,50 @@ def test_exact_efforts_give_narrow_ranges_and_no_overflow():
     model = EffortRegressor().fit(X, np.full(30, 40.0))
     assert np.allclose(model.predict_quantiles(X), 40)
     assert model.predict_total(X).mean == pytest.approx(1200)
+
+
+@pytest.mark.parametrize("estimator", [None, LinearRegression()])
+@pytest.mark.parametrize("past_gaps", [0, 60])
+def test_an_unknown_size_widens_ranges_means_and_totals(estimator, past_gaps):
+    X, y, _ = tasks(1200)
+    past = X[:200].assign(points=X["points"].mask(X.index < past_gaps))
+    model = EffortRegressor(estimator, point="mean").fit(past, y[:200])
+    unsized, y = X[200:].assign(points=np.nan), y[200:]
+    for new in (X[200:], unsized):
+        lower, upper = model.predict_interval(new)
+        assert np.mean((lower < y) & (y < upper)) == pytest.approx(0.8, abs=0.08)
+    assert model.predict(unsized).sum() == pytest.approx(y.sum(), rel=0.15)
+    total = model.predict_total(unsized[:20])
+    assert total.samples.mean() == pytest.approx(total.mean, rel=0.03)
+    real = np.quantile(
+        y[np.random.default_rng(0).integers(1000, size=(999, 20))].sum(1), [0.1, 0.9]
+    )
+    assert total.quantile([0.1, 0.9]) == pytest.approx(real, rel=0.2)
+
+
+def test_a_gap_changes_only_its_own_project_and_not_its_median():
+    X, y, _ = tasks(80)
+    model, new = EffortRegressor().fit(X, y), X[:4].assign(points=[50, np.nan, 300, np.nan])
+    quantiles = model.predict_quantiles(new)
+    assert np.allclose(quantiles[:, 1], model.predict(new))
+    assert np.allclose(
+        quantiles, np.vstack([model.predict_quantiles(new[i:][:1]) for i in range(4)])
+    )
+    model.set_params(point="mean")
+    assert np.allclose(model.explain(new).estimate, model.predict(new))
+
+
+def test_an_empty_box_is_no_gap():
+    X, y, _ = tasks(120)
+    is_ticked = X.index % 2 == 0
+    X["rushed"] = np.where(is_ticked, "x", None)
+    lower, upper = EffortRegressor().fit(X, y * np.where(is_ticked, 5, 1)).predict_interval(X)
+    assert np.median((upper / lower)[~is_ticked]) < 3.5
+
+
+def test_an_expert_makes_up_for_an_unknown_size_only_when_there():
+    X, y, _ = tasks(80)
+    X["guess"] = y * np.random.default_rng(1).lognormal(0, 0.1, 80)
+    new = pd.DataFrame({"points": np.nan, "team": "red", "guess": [500, np.nan]})
+    lower, upper = EffortRegressor(baseline="guess").fit(X, y).predict_interval(new)
+    assert upper[0] / lower[0] < 2 < 20 < upper[1] / lower[1]

@@ -105,6 +105,42 @@ def test_an_unbiased_expert_who_knows_all_is_hardly_touched():
     assert errors[0] < 1.02 * errors[1]  # Applying the whole correction gives over 1.03.
 
 
+def test_a_weak_expert_is_overruled():
+    errors = np.zeros(2)
+    for seed in range(5):
+        X, y = function_points(140, seed)
+        advised = X.assign(guess=0.75 * y * np.random.default_rng(9 + seed).lognormal(0, 0.5, 140))
+        for k, (table, baseline) in enumerate([(advised, "guess"), (X, None)]):
+            model = EffortRegressor(baseline=baseline, cv=None).fit(table[:40], y[:40])
+            with warnings.catch_warnings(action="ignore"):  # Of sizes far outside the history.
+                errors[k] += log_error(y[40:], model.predict(table[40:]))
+    assert errors[0] < 1.03 * errors[1]
+
+
+def test_an_expert_may_be_the_only_column():
+    _, y = function_points(30)
+    guesses = pd.DataFrame({"guess": y / 2 * np.random.default_rng(1).lognormal(0, 0.1, 30)})
+    model = EffortRegressor(baseline="guess").fit(guesses, y)
+    assert model.predict_total(guesses).mean == pytest.approx(y.sum(), rel=0.1)
+
+
+def test_a_size_of_zero_is_unknown():
+    X, y = function_points(50)
+    zero, empty = (X.assign(fp=X["fp"].mask(X.index == 3, cell)) for cell in (0, np.nan))
+    expected = EffortRegressor().fit(empty, y).predict_quantiles(empty)
+    with pytest.warns(UserWarning, match="'fp', row 3: 0 is no size"):
+        assert np.allclose(EffortRegressor().fit(zero, y).predict_quantiles(zero), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("reused lines", [0, 300, 900, 4000]), ("story points", [0, 1, 3, 8])]
+)
+def test_a_part_of_a_size_or_a_scale_of_points_may_be_zero(name, cells):
+    X = pd.DataFrame({name: cells * 5})
+    estimates = EffortRegressor().fit(X, [10, 20, 40, 80] * 5).predict(X[:4])
+    assert np.all(np.diff(estimates) > 0)
+
+
 def test_other_columns_stand_in_for_a_missing_expert():
     X, y = function_points(140)
     X["guess"] = y * np.random.default_rng(1).lognormal(0, 0.1, 140)

@@ -5,14 +5,16 @@ columns that the baseline needs for itself.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
 from annest._frames import Frame
-from annest._types import Floats
+from annest._types import Bools, Floats
 from annest.effort._cocomo.formula import Cocomo
 from annest.effort._model.correction import Correction
+from annest.effort._model.expert import ExpertCorrection
 from annest.effort._table.plans import Encoding
 
 
@@ -34,6 +36,11 @@ class Baseline:
     def design(self, table: Frame) -> Floats:
         """Return the design of projects."""
         return self.encoding.encode(table)
+
+    def with_gaps(self, design: Floats, gaps: Bools, example: Floats) -> Floats:
+        """Return the design that projects would have with the ``gaps`` that an ``example`` has."""
+        unknown = set(compress(self.encoding.plans, gaps))
+        return np.where([label in unknown for label in self.sources()], example, design)
 
     def log_effort(self, design: Floats) -> Floats:
         """Return the logarithm of the baseline's estimates."""
@@ -102,10 +109,12 @@ class ExpertBaseline(Baseline):
         """Fill in the estimates that the expert did not give."""
         expert = table.needed(self.label)
         expert.refuse(expert.numbers <= 0, "is no positive estimate. Empty the cell if unknown.")
-        design, gaps = self.encoding.encode(table), ~expert.is_filled
-        guesses = self.stand_in.predict(self.model_inputs(design[gaps]))
-        design[gaps, self.encoding.sources.index(self.label)] = guesses
-        return design
+        return self._with_guesses(self.encoding.encode(table), ~expert.is_filled)
+
+    def with_gaps(self, design: Floats, gaps: Bools, example: Floats) -> Floats:
+        """Guess the expert's estimates anew, if they are among the gaps."""
+        is_unknown = np.full(len(design), self.label in compress(self.encoding.plans, gaps))
+        return self._with_guesses(super().with_gaps(design, gaps, example), is_unknown)
 
     def log_effort(self, design: Floats) -> Floats:
         """Pick the expert's column."""
@@ -114,6 +123,16 @@ class ExpertBaseline(Baseline):
     def covers(self, label: Any) -> bool:
         """Cover everything, since the expert knew the project."""
         return True
+
+    def new_correction(self) -> Correction:
+        """Return a model that can also overrule the expert."""
+        column = self.encoding.sources.index(self.label)
+        return ExpertCorrection(**super().new_correction().get_params(), column=column)
+
+    def _with_guesses(self, design: Floats, rows: Bools) -> Floats:
+        guesses = self.stand_in.predict(self.model_inputs(design[rows]))
+        design[rows, self.encoding.sources.index(self.label)] = guesses
+        return design
 
 
 def fit_stand_in(encoding: Encoding, table: Frame, label: Any) -> Correction:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import RegressorMixin
 
 from annest._checks import check_memory
 from annest._estimator import Estimator
 from annest._solvers import analogy
 from annest._solvers.blocks import row_blocks
-from annest._solvers.prepare.distinct import distinct_rows
-from annest._types import Floats
+from annest._solvers.prepare.distinct import Rows, distinct_rows
+from annest._types import Floats, Ints
 from annest.effort._model.terms import BEYOND_BASELINE, expand, learn_terms, variance_groups
 
 # Prior standard deviations, in log effort.
@@ -31,9 +30,14 @@ _PRIOR_COUNT = 20
 # Tweedie's formula, the log estimate is to move towards the usual by its variance times the slope
 # of the log density of log efforts. These are logistic with a deviation of about 1.5.
 _PULL, _MOST_PULLED = np.pi / np.sqrt(3) / 1.5, np.log(2)
-# The shares of its correction that an expert may get, and their prior: mostly none, or else all.
-_SHARES = np.linspace(0, 1, 11)
-_SHARE_PRIOR = np.array([0.7, *[0.1 / 9] * 9, 0.2])
+
+
+class LeftOut(NamedTuple):
+    """Some projects, the error of each when it is left out, and how much each counts."""
+
+    rows: Ints
+    errors: Floats
+    weight: Floats
 
 
 class Correction(RegressorMixin, Estimator):
@@ -82,12 +86,23 @@ class Correction(RegressorMixin, Estimator):
 
     def fit(self, X: Floats, y: Floats, start: Self | None = None) -> Self:
         """Fit to projects. With ``start``, begin from the variances which that model learned."""
+        rows = self._distinct(X, y)
+        self._learn(rows.X, rows.Y[:, 0], rows.weight, start)
+        return self
+
+    @staticmethod
+    def _distinct(X: Floats, y: Floats) -> Rows:
         check_width(X.shape[1])
-        rows = distinct_rows(X, y[:, None], np.ones(len(y)))
-        y, weight = rows.Y[:, 0], rows.weight / rows.weight.mean()
+        return distinct_rows(X, y[:, None], np.ones(len(y)))
+
+    def _learn(
+        self, X: Floats, y: Floats, weight: Floats, start: Correction | None
+    ) -> tuple[LeftOut, float]:
+        """Fit to distinct projects. Return how that went, and the level that was presumed."""
+        weight = weight / weight.mean()
         level, level_deviation, unit = self._scale_of(y)
-        self.terms_ = learn_terms(rows.X, self.roles, self.baseline, self.covered, level_deviation)
-        F, P = expand(self.terms_, rows.X)
+        self.terms_ = learn_terms(X, self.roles, self.baseline, self.covered, level_deviation)
+        F, P = expand(self.terms_, X)
         groups = variance_groups(self.terms_, self.inputs)
         is_expert = self.baseline == "expert"
         can_start = start is not None and len(start.prior_) == len(groups)
@@ -107,18 +122,15 @@ class Correction(RegressorMixin, Estimator):
         self.noise_variance_ = _NOISE_VARIANCE * solution.variances.noise * unit**2
 
         errors, weight = unit * solution.left_out_errors, weight[solution.checked]
-        shift = _median_shift(errors, weight)
-        uncorrected = y[solution.checked] - level
-        share = _earned_share(uncorrected, errors, weight) if is_expert else 1.0
-        self.coef_, self.intercept_ = share * scale * solution.coef, level + share * shift
+        self.coef_, self.intercept_ = scale * solution.coef, level + _median_shift(errors, weight)
         belief = len(y) / (len(y) + _PRIOR_COUNT) if self.baseline == "cocomo" else 0.0
         self.pull_ = {
             "strength": belief * _PULL,
             "limit": belief * _MOST_PULLED,
-            "usual_effort": np.mean(y + rows.X[:, -1]),
+            "usual_effort": np.mean(y + X[:, -1]),
             "usual_doubt": np.median(solution.left_out_variances) * unit**2,
         }
-        return self
+        return LeftOut(solution.checked, errors, weight), level
 
     def predict(self, X: Floats) -> Floats:
         """Return the median for each project."""
@@ -191,14 +203,3 @@ def _median_shift(errors: Floats, weight: Floats) -> float:
     """Return what moves the fit to the median: its noise is symmetric, but real noise is not."""
     both_sides = np.quantile(errors, [0.499, 0.501], weights=weight, method="inverted_cdf")
     return float(both_sides.mean()) * len(errors) / (len(errors) + _PRIOR_COUNT)
-
-
-def _earned_share(uncorrected: Floats, corrected: Floats, weight: Floats) -> float:
-    """Return how much of its correction to apply, given an expert's errors without and with it.
-
-    A correction that is fitted to a good expert's luck makes estimates worse. So each share is
-    weighed by how well it does on left-out projects, under Laplace errors of unknown size.
-    """
-    errors = uncorrected + _SHARES[:, None] * (corrected - uncorrected)
-    log_likelihood = -len(weight) * np.log(np.abs(errors) @ weight + 1e-12)
-    return float(softmax(log_likelihood + np.log(_SHARE_PRIOR)) @ _SHARES)

@@ -6,6 +6,8 @@ A project's *scale* is the model's own standard deviation for it, which grows ou
 times a factor that follows how errors change with size. The *error* is distributed as the past
 errors are, each divided by its scale. A long history is cut into bands of size, since the errors of
 small and large tasks also differ in shape. A project's distribution lies between the nearest two.
+
+A project with unknown inputs is also off by one of its shifts; see `gaps.py`.
 """
 
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from scipy.special import ndtr, stdtrit
 
 from annest._solvers.blocks import row_blocks
 from annest._types import Floats
+from annest.effort._model.gaps import NO_SHIFTS, Shifts
 
 # Prior deviations of the log scale's slope per deviation of size, and of its bend.
 _SIZE_PRIOR = np.array([0.2, 0.15])
@@ -89,10 +92,17 @@ class Distribution:
     spread: Spread
     log_medians: Floats
     variances: Floats
+    shifts: Shifts = NO_SHIFTS
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return the efforts at some levels between 0 and 1, as projects x levels."""
         log_ratios = self._scaled_shares @ self.errors(levels)
+        rows, shifts = self.shifts
+        if len(rows):
+            # Independent errors add in squares. Each side is done apart, to keep median and skew.
+            sides = np.sign(levels - 0.5)
+            further = (sides * np.quantile(shifts, levels, axis=1).T).clip(min=0)
+            log_ratios[rows] = sides * np.hypot(log_ratios[rows], further)
         efforts: Floats = np.exp(self.log_medians[:, None] + log_ratios)
         return efforts
 
@@ -105,10 +115,11 @@ class Distribution:
         """Return each project's expected effort."""
         nodes, masses = self.spread["nodes"], self.spread["masses"]
         blocks = row_blocks(len(self.log_medians), len(masses))
-        return np.concatenate([self.efforts(rows, nodes) @ masses for rows in blocks])
+        means = np.concatenate([self.efforts(rows, nodes) @ masses for rows in blocks])
+        return np.asarray(means * np.exp(self.shifts.log_means(len(means))))
 
     def efforts(self, rows: slice, errors: Floats) -> Floats:
-        """Return what some projects take at each of some `errors`.
+        """Return what some projects take at each of some `errors`, before any shift.
 
         Overruns have a limit, or else the tail of a wide distribution would decide its mean.
         """

@@ -41,6 +41,7 @@ def sample_totals(projects: Distribution, loadings: Floats) -> Floats:
     grid, step = np.linspace(-_FURTHEST, _FURTHEST, _TABLE_SIZE, retstep=True)
     errors = projects.errors(ndtr(grid))
     totals = np.zeros((2, n_pairs))
+    of_inputs = np.random.default_rng(1).standard_normal(n_pairs)
     for rows in row_blocks(len(loadings), n_pairs, 2**17):
         scores = loadings[rows].astype(np.float32) @ factors
         scores += own[rows] * rng.standard_normal(scores.shape, np.float32)
@@ -48,5 +49,18 @@ def sample_totals(projects: Distribution, loadings: Floats) -> Floats:
         places = places.astype(np.intp) + _TABLE_SIZE * np.arange(len(places))[:, None]
         efforts = projects.efforts(rows, errors)
         # Each draw is also used with its sign changed, which halves the cost and steadies the mean.
-        totals += [table.take(places).sum(axis=0) for table in (efforts, efforts[:, ::-1])]
+        for total, table in zip(totals, (efforts, efforts[:, ::-1]), strict=True):
+            drawn, (gappy, shifts) = table.take(places), projects.shifts.within(rows)
+            if len(gappy):
+                # The spread of an unknown input comes from the same few projects as that of errors.
+                drawn[gappy] *= _draw(np.exp(shifts), loadings[0, -1], of_inputs, rng)
+            total += drawn.sum(axis=0)
     return totals.ravel()
+
+
+def _draw(values: Floats, loading: float, factor: Floats, rng: np.random.Generator) -> Floats:
+    """Draw from each row of sorted values, by normal scores that share a common factor."""
+    own = rng.standard_normal((len(values), len(factor)))
+    levels = ndtr(loading * factor + np.sqrt(1 - loading**2) * own)
+    places = (levels * values.shape[1]).astype(np.intp).clip(max=values.shape[1] - 1)
+    return np.take_along_axis(values, places, axis=1)

@@ -33,8 +33,8 @@ def log_medians(model: Any, inputs: Floats) -> Floats:
 
 def cross_validate(
     default: Correction, given: Any, inputs: Floats, target: Floats, groups: Ints | None, cv: int
-) -> Floats:
-    """Return three rows: the errors of left-out projects, their log medians and their variances.
+) -> tuple[Ints, Floats]:
+    """Return the projects left out, and three rows: their errors, log medians and variances.
 
     The medians are the ``given`` regressor's, unless that is None. The variances are always those
     of the ``default`` model, which has been fitted to all projects.
@@ -56,4 +56,4 @@ def cross_validate(
         medians = log_medians(model, inputs[test])
         errors = target[test] + inputs[test, -1] - medians
         found.append([errors, medians, process.variance(inputs[test])])
-    return np.hstack(found)
+    return rows[np.argsort(folds, kind="stable")], np.hstack(found)

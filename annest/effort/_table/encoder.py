@@ -24,7 +24,8 @@ class EffortEncoder(TransformerMixin, Estimator):
     Identifiers, free text, constant columns and all dates but `start_date` are left out. Letter
     case, accents, spaces, hyphens and underscores do not matter, in cells or in column names. An
     empty cell takes the median of its column, and a new category the average over all categories.
-    Where a column of categories or ticks is often empty, that is a category too.
+    A size of zero counts as an empty cell. Where a column of categories or ticks is often empty,
+    that is a category too.
 
     Parameters
     ----------

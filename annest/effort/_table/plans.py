@@ -11,7 +11,7 @@ from annest._frames import Column, Frame, fold
 from annest._types import Bools, Floats
 from annest.effort._table.dates import as_years, start_dates
 from annest.effort._table.roles import UNUSED, read_ranks, scale_ranks
-from annest.effort._table.vocabulary import SCALES, names_a_size, nearest_rank
+from annest.effort._table.vocabulary import SCALES, names_a_size, names_a_whole_size, nearest_rank
 
 _MAX_CATEGORIES = 50
 # Where this share of a column of categories is empty, that says something: a box is not ticked, or
@@ -64,6 +64,15 @@ class Encoding:
             start = stop
         return encoded
 
+    def gaps(self, table: Frame) -> Bools:
+        """Mark the cells that `encode` fills with a typical value, as rows x `plans`."""
+        gaps = np.zeros((len(table.rows), len(self.plans)), dtype=bool, order="F")
+        for found, (label, plan) in zip(gaps.T, self.plans.items(), strict=True):
+            if plan["role"] != "date" and not plan.get("is_box"):
+                read = _category_codes if plan["role"] == "category" else _values
+                found[:] = np.isnan(read(_with_none(table.needed(label), plan), plan))
+        return gaps
+
 
 def warn_of_gaps(column: Column, stand_in: str) -> None:
     """Warn of empty cells in a column that the history always had filled."""
@@ -102,16 +111,29 @@ def learn(column: Column, role: str) -> Plan:
         plan["ranks"] = {key: rank for rank, key in enumerate(column.order)}
     column = _with_none(column, plan)
     plan["was_filled"] = bool(column.is_filled.all())
-    values = _values(column, plan)[column.is_filled]
+    plan["zero_is_gap"] = role == "logged number" and _cannot_be_zero(column)
+    values = _values(column, plan)
+    values = values[~np.isnan(values)]
     low, high = float(values.min()), float(values.max())
     if role == "logged number":
         # Zeros call for a shift. The smallest other value keeps it free of units: 1 for counts.
         plan["shift"] = 0.0 if low > 0 or high == 0 else float(values[values > 0].min())
     usual = [float(np.median(values))]
     if low == high == 1 and role in ("yes or no", "number") and not plan["was_filled"]:
-        low = usual[0] = 0.0  # A box that is ticked or left empty.
+        low = usual[0] = 0.0
+        plan["is_box"] = True  # It is ticked or left empty.
     # "usual" has an entry for each output: here the median, before any logarithm.
     return plan | {"low": low, "high": high, "usual": usual, "is_constant": low == high}
+
+
+def _cannot_be_zero(column: Column) -> bool:
+    """Tell whether a zero would stand for a size that nobody has counted.
+
+    It does not if most cells are zero, or on a scale of points that goes down to 1.
+    """
+    sizes = column.numbers[column.is_filled]
+    reaches_one = column.is_whole and 1 in sizes
+    return bool(names_a_whole_size(column.label) and np.mean(sizes > 0) > 0.5 and not reaches_one)
 
 
 def _encode(column: Column, plan: Plan) -> Floats:
@@ -154,9 +176,10 @@ def _learn_categories(column: Column) -> Plan:
 
 
 def _values(column: Column, plan: Plan) -> Floats:
-    """Return a column's numbers or ranks, with NaN for empty cells and unknown levels."""
+    """Return a column's numbers or ranks, with NaN for empty cells and unknown values."""
     if "ranks" not in plan:
-        return column.as_numbers()
+        numbers = column.as_numbers()
+        return np.where(numbers == 0, np.nan, numbers) if plan.get("zero_is_gap") else numbers
     if plan["role"] == "rating":
         ranks = plan["ranks"]
         if any(key not in ranks and nearest_rank(key, ranks) is not None for key in column.levels):
@@ -168,7 +191,8 @@ def _warn_of_unknown(column: Column, values: Floats, plan: Plan, stand_in: str) 
     if plan["was_filled"]:
         warn_of_gaps(column, stand_in)
     if (is_new := np.isnan(values) & column.is_filled).any():
-        warn(f"{column.locate(is_new)} is a new category. Using {stand_in}.")
+        reason = "no size, and is taken as unknown" if plan.get("zero_is_gap") else "a new category"
+        warn(f"{column.locate(is_new)} is {reason}. Using {stand_in}.")
 
 
 def _quantity(column: Column, plan: Plan) -> Floats:

@@ -35,6 +35,9 @@ MODE_CODES = _scale("o org organic", "s sd semi semidetached", "e emb embedded")
 _SIZE_NAME = re.compile(
     r"k(s?loc|dsi)|\b(s?loc|dsi|lines|size|[au]?fps?|cfp|points)\b|functionpoints"
 )
+_PART_NAME = re.compile(
+    r"\b(new|add(ed)?|chang|modif|delet|remov|re ?us|adapt|generat|convert|conversion|comment|test)"
+)
 _EFFORT_NAME = re.compile(
     r"effort|actual|estimate|duration|hours|hrs|days|weeks|months|cost|\b[pm][mdh]\b"
 )
@@ -44,6 +47,11 @@ _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|avg|mean
 def names_a_size(label: object) -> bool:
     """Tell whether a column's name says that it measures how big a project is."""
     return bool(_SIZE_NAME.search(phrase(label)))
+
+
+def names_a_whole_size(label: object) -> bool:
+    """Tell whether a name is that of a size which every project has, unlike "reused lines"."""
+    return names_a_size(label) and not _PART_NAME.search(phrase(label))
 
 
 def names_an_effort(label: object) -> bool:
