@@ -133,17 +133,15 @@ def test_an_unknown_size_widens_ranges_means_and_totals(estimator, past_gaps):
     X, y, _ = tasks(1200)
     past = X[:200].assign(points=X["points"].mask(X.index < past_gaps))
     model = EffortRegressor(estimator, point="mean").fit(past, y[:200])
-    unsized, y = X[200:].assign(points=np.nan), y[200:]
+    unsized, past_y, y = X[200:].assign(points=np.nan), y[:200], y[200:]
     for new in (X[200:], unsized):
         lower, upper = model.predict_interval(new)
         assert np.mean((lower < y) & (y < upper)) == pytest.approx(0.8, abs=0.08)
-    assert model.predict(unsized).sum() == pytest.approx(y.sum(), rel=0.15)
+    assert model.predict(unsized).mean() == pytest.approx(past_y.mean(), rel=0.1)
     total = model.predict_total(unsized[:20])
     assert total.samples.mean() == pytest.approx(total.mean, rel=0.03)
-    real = np.quantile(
-        y[np.random.default_rng(0).integers(1000, size=(999, 20))].sum(1), [0.1, 0.9]
-    )
-    assert total.quantile([0.1, 0.9]) == pytest.approx(real, rel=0.2)
+    real = np.random.default_rng(0).choice(past_y, (999, 20)).sum(axis=1)
+    assert total.quantile([0.1, 0.9]) == pytest.approx(np.quantile(real, [0.1, 0.9]), rel=0.12)
 
 
 def test_a_gap_changes_only_its_own_project_and_not_its_median():
