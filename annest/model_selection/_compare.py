@@ -14,7 +14,6 @@ from sklearn.utils.parallel import delayed
 from annest._checks import check_finite, check_integer, check_option
 from annest._display import run_tasks
 from annest._frames import read_frame, read_table
-from annest._solvers.prepare.replicates import group_codes
 from annest._types import Floats, Ints, Seed
 from annest.metrics import _Metrics, _resolve
 from annest.model_selection._comparison import Comparison
@@ -23,6 +22,7 @@ from annest.model_selection._significance import mean_where, paired_p_values
 from annest.model_selection._splits import (
     Split,
     is_time_ordered,
+    read_groups,
     splits_of_related_rows,
 )
 
@@ -62,10 +62,11 @@ def compare_models(
         The actual values. Several outputs count equally.
     cv : int, splitter or iterable of (train, test), default=5
         A number gives folds that are shuffled anew in each run. A splitter is used as it is.
-    groups : array-like of shape (n_samples,), default=None
-        Labels of related rows. They go to the splitter (a number of folds keeps groups whole) and
-        to every part of a model that takes them, and the test counts each group as one
-        observation. By default, replicates (rows with the same inputs) are groups.
+    groups : array-like of shape (n_samples,) or str, default=None
+        Labels of related rows, or the name of the column of X that holds them. They go to the
+        splitter (a number of folds keeps groups whole) and to every part of a model that takes
+        them, and the test counts each group as one observation. By default, replicates (rows with
+        the same inputs) are groups.
     n_repeats : int, default=1
         The number of runs. Each draws new seeds for the estimators whose ``random_state`` is None.
     metrics : str, list of str or dict of functions, default=None
@@ -114,7 +115,7 @@ def compare_models(
     for function in functions.values():
         function(actual, actual)  # A metric that cannot score y should fail before the fits.
     X, actual = indexable(X, actual)
-    labels = None if groups is None else group_codes(groups, len(actual))
+    labels = read_groups(groups, X, len(actual))
     contenders = {name: _contender(name, model, X, actual) for name, model in models.items()}
 
     rng = check_random_state(random_state)

@@ -11,11 +11,18 @@ from scipy.sparse import issparse
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from annest._checks import check_integer, warn
-from annest._frames import read_frame
-from annest._solvers.prepare.replicates import replicate_labels
+from annest._frames import read_frame, read_table
+from annest._solvers.prepare.replicates import group_codes, replicate_labels
 from annest._types import Ints
 
 type Split = tuple[Ints, Ints]
+
+
+def read_groups(groups: ArrayLike | None, X: Any, n_rows: int) -> Ints | None:
+    """Number the groups, which are given as labels or as the name of a column of X."""
+    if isinstance(groups, str):
+        groups = read_table(X).named_by("groups", groups).cells
+    return None if groups is None else group_codes(groups, n_rows)
 
 
 def is_fold_count(cv: Any) -> bool:
@@ -24,11 +31,20 @@ def is_fold_count(cv: Any) -> bool:
 
 
 def repeated_splits(
-    cv: Any, X: Any, y: Any, groups: ArrayLike | None, rng: np.random.RandomState
+    cv: Any, X: Any, y: Any, groups: Ints | None, rng: np.random.RandomState
 ) -> Iterator[list[Split]]:
-    """Yield the splits of one repeat after another. A number is that many shuffled folds."""
+    """Yield the splits of one repeat after another.
+
+    A number is that many shuffled folds, or one for each group if there are fewer.
+    """
     if is_fold_count(cv):
         n_folds = 5 if cv is None else check_integer("cv", cv, at_least=2)
+        if groups is not None:
+            n_folds = min(n_folds, len(np.unique(groups)))
+            if n_folds < 2:
+                raise ValueError(
+                    "groups names one group only, so none can be left out. Omit groups."
+                )
         cv = (KFold if groups is None else GroupKFold)(n_folds, shuffle=True, random_state=rng)
     splitter, rows = check_cv(cv), np.arange(len(y))
     if getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None:
@@ -52,7 +68,6 @@ def splits_of_related_rows(
     replicates = find_replicates(X) if groups is None else None
     if replicates is not None and is_fold_count(cv):
         groups = replicates
-        cv = cv and min(check_integer("cv", cv, at_least=2), int(replicates.max()) + 1)
     repeats = repeated_splits(cv, X, y, groups, rng)
     runs = [next(repeats) for _ in range(n_repeats)]
     if groups is None and replicates is not None and not is_time_ordered(runs[0]):

@@ -13,12 +13,12 @@ from sklearn.utils.parallel import delayed
 
 from annest._checks import check_integer, check_option
 from annest._display import run_tasks
-from annest._solvers.prepare.replicates import group_codes
 from annest._types import Floats, Ints, Seed
 from annest.forecasting import SlidingWindowForecaster, make_rolling_scorer
 from annest.forecasting._series import check_horizon
 from annest.metrics import _greater_is_better, _Metric, _Metrics, _perfect_score, _resolve
 from annest.model_selection._fitting import fit_with_groups, seeded, take, take_inputs
+from annest.model_selection._splits import read_groups
 from annest.model_selection._sweep_plan import Run, plan_runs, plan_sizes, timed_rows
 from annest.model_selection._sweep_result import TrainingSizeSweep
 
@@ -65,9 +65,10 @@ def training_size_sweep(
         For random subsets, a number is that many shuffled folds, drawn anew in each repeat; the
         default is 5. For recent ones, it is that many test blocks that share the last third of
         the rows, each with all earlier rows to train on; the default is 3.
-    groups : array-like of shape (n_samples,), default=None
-        Labels for ``cv``, and for every part of the model that takes them. With random subsets, a
-        number of folds keeps groups whole, or by default replicates (rows with the same inputs).
+    groups : array-like of shape (n_samples,) or str, default=None
+        Labels for ``cv``, and for every part of the model that takes them; or the name of the
+        column of X that holds them. With random subsets, a number of folds keeps groups whole, or
+        by default replicates (rows with the same inputs).
     subset : {"random", "recent"}, default=None
         Whether to train on random rows or on the last ones. The default is ``"random"``, but a
         forecaster takes only ``"recent"``.
@@ -119,7 +120,7 @@ def training_size_sweep(
     else:
         order = None
     X, y = indexable(X, y)
-    labels = None if groups is None else group_codes(groups, len(X) if y is None else len(y))
+    labels = read_groups(groups, X, len(X) if y is None else len(y))
     check_integer("n_repeats", n_repeats)
     rng = check_random_state(random_state)
     runs, full_size = plan_runs(X, y, labels, order, cv, subset, n_repeats, rng)

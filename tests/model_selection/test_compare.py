@@ -230,3 +230,11 @@ def test_names_stay_text_and_progress_shows(capsys):
     ax = result.plot(metric="pred25")
     ax.figure.canvas.draw()
     assert ax.lines[0].get_xdata() == result.test_scores[result.best]["pred25"]
+
+
+def test_groups_may_name_a_column_and_be_fewer_than_the_folds():
+    table = pd.DataFrame({"x": np.arange(30), "Client": ["Ash", "Elm", "Oak", "oak ", "ELM"] * 6})
+    result = compare_models({"counter": CountsGroups()}, table, y, groups="Client")
+    assert np.all(result.predictions["counter"] == 2)
+    with pytest.raises(ValueError, match="one group only"):
+        compare_models({"counter": CountsGroups()}, table, y, groups=["Ash"] * 30)
