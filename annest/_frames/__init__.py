@@ -18,17 +18,25 @@ from annest._frames.kinds import (
     holds_numbers,
     refuse_misread_thousands,
 )
+from annest._frames.measures import (
+    DurationForm,
+    find_duration_form,
+    read_durations,
+    refuse_unread_measures,
+)
 from annest._frames.reading import read_frame, read_queries, read_table, read_targets
 from annest._frames.times import Times, read_times
 from annest._frames.words import fold, phrase, split_rank
 
 __all__ = [
     "Column",
+    "DurationForm",
     "Frame",
     "Kind",
     "Spelling",
     "TimeType",
     "Times",
+    "find_duration_form",
     "find_kind",
     "fold",
     "frame_like",
@@ -37,11 +45,13 @@ __all__ = [
     "make_frame",
     "make_labels",
     "phrase",
+    "read_durations",
     "read_frame",
     "read_queries",
     "read_table",
     "read_targets",
     "read_times",
     "refuse_misread_thousands",
+    "refuse_unread_measures",
     "split_rank",
 ]

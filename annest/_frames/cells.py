@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annest._frames.column import Column, Spelling, TimeType
-from annest._frames.numbers import read_numbers, shared_unit, split_unit
+from annest._frames.numbers import read_numbers, shared_unit, split_unit, without_tolerance
 from annest._frames.words import BLANKS, fold, split_rank
 
 # Only a text like this can be a number. Dates and names are passed over without further tests.
@@ -133,11 +133,12 @@ def _read_texts(
     texts: set[str], has_whole_numbers: bool, usual: Spelling
 ) -> tuple[dict[str, float], Spelling]:
     """Return the value of each text that is a number, and the spelling of the column."""
-    spelling, digits = usual.copy(), {text: text for text in texts}
+    spelling, digits = usual.copy(), {text: without_tolerance(text) for text in texts}
     # New rows may have only the unit that the history had.
-    if unit := usual.get("unit", "") if "is_whole" in usual else shared_unit(texts):
+    if unit := usual.get("unit", "") if "is_whole" in usual else shared_unit(set(digits.values())):
         spelling["unit"] = unit
-        digits |= {text: split_unit(text)[0] for text in texts if split_unit(text)[1] == unit}
+        parts = {text: split_unit(bare) for text, bare in digits.items()}
+        digits |= {text: number for text, (number, own) in parts.items() if own == unit}
     candidates = set(filter(_NUMBER_LIKE.fullmatch, digits.values()))
     values, mark = read_numbers(candidates, has_whole_numbers, usual.get("decimal_mark", ""))
     if mark:

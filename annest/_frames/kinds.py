@@ -22,11 +22,15 @@ _IDENTIFIER_NAME = re.compile(
     r" ?(id|no|nr|num|number|code|#)"
     r"|project|proj|record|row|serial|case|job|ticket"
 )
+_COUNTER_NAME = re.compile(
+    r"(run|trial|experiment)( ?(id|no|nr|num|number|#))?|(run|std|standard) order|sample|specimen"
+)
 _CODE_NAME = re.compile(r"(.* )?(type|category|language|platform|domain|sector|department)")
 _DATE_NAME = re.compile(
     r"\b(date|begin|due|kickoff|(start|end|finish|deliver)(ed)?|c(los|reat|omplet)ed)\b"
 )
 _LONGEST_CATEGORY = 60  # Characters; longer cells are remarks.
+_MOST_REPLICATES = 8  # With more rows to each number, runs are batches that may differ.
 _SAMPLE = 200  # Rows that suffice to tell whether most cells are dates.
 
 
@@ -40,6 +44,11 @@ def find_kind(column: Column, *, is_measure: bool = False) -> Kind:
     if holds_dates(column):
         return "date"
     name, is_whole = phrase(column.label), column.is_whole
+    if _COUNTER_NAME.fullmatch(name) and is_whole and not column.words:
+        counted = np.unique(column.numbers[column.is_filled])
+        if np.ptp(counted) < 2 * len(counted):
+            is_batch = column.is_filled.sum() > _MOST_REPLICATES * len(counted)
+            return "category" if is_batch else "identifier"
     is_named_id = is_whole and _IDENTIFIER_NAME.fullmatch(name)
     if column.order or column.is_categorical or is_named_id or not holds_numbers(column):
         return _kind_of_words(column.as_words())

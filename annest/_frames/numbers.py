@@ -26,6 +26,9 @@ _KNOWN_UNIT = re.compile(
     rf"|thousand|million|mio|bn|billion|euros?|dollars?|{_CURRENCY}"
 )
 _ROUGH = re.compile(r"(?i)^([~≈<>≤≥(]=?|(about|approx|ca)\b\.?)\s*|[+)%]$")
+_TOLERANCE = re.compile(
+    r"\(?(?P<number>.*?\d)(?P<unit>[^\d±]*?)\s*(±|\+/-)\s*\d([.,]?\d)*\s*%?\)?(?P<after>\D*)"
+)
 # Abbreviations of thousands and millions. Bare numbers that came later would be on another scale.
 _MULTIPLIERS = frozenset({"k", "m", "mio", "bn", "thousand", "million", "billion"})
 # Up to this many distinct texts such as "3GL" and "4GL" are taken for names.
@@ -70,6 +73,15 @@ def read_numbers(
 
 def _bare(text: str) -> str:
     return _IGNORED.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
+
+
+def without_tolerance(text: str) -> str:
+    """Return "70.7 mm" for "70.7 ± 0.5 mm", and any text without a tolerance as it is."""
+    match = _TOLERANCE.fullmatch(text) if "±" in text or "+/-" in text else None
+    if match is None:
+        return text
+    after = f" {match['after'].strip()}".rstrip()
+    return match["number"] + (match["unit"] or after)
 
 
 def split_unit(text: str) -> tuple[str, str]:

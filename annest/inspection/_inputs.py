@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from annest._frames import Column, Frame, find_kind, holds_numbers, read_table
+from annest._frames import Column, Frame, find_duration_form, find_kind, holds_numbers, read_table
 from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats
 from annest.inspection._model import predict
@@ -116,6 +116,8 @@ def read_inputs(model: Any, X: Any) -> Inputs:
 def _role(column: Column, declared: Mapping[Any, str] | None) -> Role:
     if declared is not None:
         kind = declared.get(column.label, "text")
+        if kind == "number" and find_duration_form(column):
+            kind = "category"  # The model reads these only as they are written.
     elif column.cells.dtype.kind == "b" or (column.words and holds_numbers(column)):
         kind = "category"
     elif column.words or column.is_categorical or column.time_type or not column.is_filled.any():

@@ -38,3 +38,13 @@ def final_step(model: Any) -> Any:
     if hasattr(model, "best_estimator_"):
         return final_step(model.best_estimator_)
     return final_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def output_names(model: Any, n_outputs: int) -> list[str]:
+    """Return the names of y's columns, if the model kept any; else "y0", "y1" and so on."""
+    labels = getattr(final_step(model), "_outputs", [])
+    # The columns of an array are labelled "x0", "x1" and so on.
+    is_named = [isinstance(label, str) and label != f"x{k}" for k, label in enumerate(labels)]
+    if len(labels) == n_outputs and all(is_named):
+        return list(labels)
+    return [f"y{k}" for k in range(n_outputs)]

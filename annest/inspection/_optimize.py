@@ -9,12 +9,12 @@ from scipy.special import ndtri
 from sklearn.utils import check_random_state
 
 from annest._checks import check_integer, check_number, check_option, warn
-from annest._display import Report, Table, axes_for
-from annest._frames import read_frame
+from annest._display import Report, Table, axes_for, literal
+from annest._frames import fold, read_frame
 from annest._types import Axes, Floats, Seed
 from annest.inspection._constraints import read_constraints
 from annest.inspection._inputs import Inputs, read_inputs
-from annest.inspection._model import COVERAGE, predict, predict_interval
+from annest.inspection._model import COVERAGE, output_names, predict, predict_interval
 from annest.inspection._search import Merit, Search
 from annest.inspection._space import Space, make_space
 from annest.inspection._uncertainty import Uncertainty
@@ -38,6 +38,8 @@ class Suggestions(Report):
         90% intervals for a new observation, if the model has intervals.
     output : int
         The output that was optimised.
+    output_names : list of str
+        The names of all outputs: those of y's columns if the model knows them, or else "y0", "y1".
     """
 
     inputs: Any
@@ -45,12 +47,15 @@ class Suggestions(Report):
     lower: Floats | None
     upper: Floats | None
     output: int
+    output_names: list[str]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each suggestion's prediction with its interval, and return the axes."""
         n_rows = len(self.predictions)
         ax = axes_for(ax, (7.0, 1.4 + 0.3 * n_rows))
         ranks, label = np.arange(1, n_rows + 1), "prediction"
+        if self.predictions.ndim > 1:
+            label += f" of {literal(self.output_names[self.output])}"
 
         def own(values: Floats) -> Floats:
             return values.reshape(n_rows, -1)[:, self.output]
@@ -66,9 +71,9 @@ class Suggestions(Report):
         columns = {column.label: column.cells for column in read_frame(self.inputs).columns}
         results = {"prediction": self.predictions, "lower": self.lower, "upper": self.upper}
         n_rows = len(self.predictions)
-        for k in range(self.predictions.size // n_rows):
+        for k, output in enumerate(self.output_names):
             for name, values in results.items():
-                label = f"{name} y{k}" if self.predictions.ndim > 1 else name
+                label = f"{name} {output}" if self.predictions.ndim > 1 else name
                 while label in columns:  # An input may have the same name.
                     label += "_"
                 if values is not None:
@@ -81,7 +86,7 @@ def optimize_inputs(
     X: Any,
     *,
     goal: str | float = "max",
-    output: int | None = None,
+    output: int | str | None = None,
     bounds: Any = None,
     fixed: Any = None,
     constraints: Any = (),
@@ -104,8 +109,9 @@ def optimize_inputs(
         The rows that it was fitted on.
     goal : "max", "min" or float, default="max"
         What the prediction should be.
-    output : int, default=None
-        Which output, counted from 0. It is needed if the model has several.
+    output : int or str, default=None
+        Which output: counted from 0, or by name if the model knows the names of y's columns, as
+        `TableRegressor` does. It is needed if the model has several.
     bounds : dict, default=None
         By column name or position: ``(low, high)``, where None is the end of X's own range, or a
         set of values to choose from. A list with a pair for each column also serves. Bounds
@@ -144,7 +150,8 @@ def optimize_inputs(
     n_suggestions = check_integer("n_suggestions", n_suggestions)
     check_number("n_suggestions", n_suggestions, at_most=_MAX_SUGGESTIONS)
     fitted = predict(model, X)
-    k = _output(output, fitted.shape[1])
+    names = output_names(model, fitted.shape[1])
+    k = _output(output, names)
     inputs = read_inputs(model, X)
     space = make_space(inputs, bounds, fixed, whole_numbers)
     search = Search(
@@ -186,7 +193,7 @@ def optimize_inputs(
     lower, upper = (
         (end.reshape(predictions.shape) for end in interval) if interval else (None, None)
     )
-    return Suggestions(table, predictions, lower, upper, k)
+    return Suggestions(table, predictions, lower, upper, k, names)
 
 
 def _gain(goal: str | float) -> Callable[[Floats], Floats]:
@@ -198,10 +205,14 @@ def _gain(goal: str | float) -> Callable[[Floats], Floats]:
     return lambda predictions: -np.abs(predictions - target)
 
 
-def _output(output: int | None, n_outputs: int) -> int:
-    if output is None and n_outputs == 1:
+def _output(output: int | str | None, names: list[str]) -> int:
+    if output is None and len(names) == 1:
         return 0
-    check_option("output", output, range(n_outputs))
+    if isinstance(output, str):
+        alike = [k for k, name in enumerate(names) if fold(name) == fold(output)]
+        if output in names or len(alike) == 1:
+            return names.index(output) if output in names else alike[0]
+    check_option("output", output, [*range(len(names)), *names])
     return int(output or 0)
 
 

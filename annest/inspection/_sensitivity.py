@@ -10,7 +10,7 @@ from annest._solvers.feedforward import gradients
 from annest._solvers.subsample import spread_rows
 from annest._types import Axes, Floats
 from annest.inspection._inputs import Inputs, read_inputs
-from annest.inspection._model import predict
+from annest.inspection._model import output_names, predict
 from annest.regressors._as_layers import as_layers, has_layers
 
 # Steps of a central difference, in standard deviations of the column. The fine one is off by about
@@ -41,12 +41,15 @@ class Sensitivity(Report):
     importances : ndarray of shape (n_features,)
         The effects as shares that sum to 1, averaged over the outputs. All are 0 for a model that
         responds to nothing.
+    output_names : list of str
+        The names of y's columns if the model knows them, or else "y0", "y1" and so on.
     """
 
     names: list[Any]
     gradients: Floats
     effects: Floats
     importances: Floats
+    output_names: list[str]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the largest importances as bars, and return the axes."""
@@ -70,8 +73,8 @@ class Sensitivity(Report):
             self.effects.reshape(len(order), -1)[order],
         )
         columns = {"input": [self.names[j] for j in order], "importance": self.importances[order]}
-        for k in range(effects.shape[1]):
-            suffix = f" on y{k}" if effects.shape[1] > 1 else ""
+        for k, output in enumerate(self.output_names):
+            suffix = f" on {output}" if effects.shape[1] > 1 else ""
             columns |= {f"effect{suffix}": effects[:, k], f"mean gradient{suffix}": means[:, k]}
         return Table(columns)
 
@@ -124,7 +127,8 @@ def sensitivity(model: Any, X: Any) -> Sensitivity:
     importances = shares.sum(axis=1) / max(shares.shape[1], 1)
     if n_outputs == 1:
         slopes, effects = slopes[..., 0], effects[:, 0]
-    return Sensitivity(inputs.frame.labels, slopes, effects, importances)
+    names = output_names(model, n_outputs)
+    return Sensitivity(inputs.frame.labels, slopes, effects, importances, names)
 
 
 def _differences(model: Any, inputs: Inputs, j: int) -> Floats:

@@ -9,7 +9,18 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 
 from annest._checks import warn
-from annest._frames import Column, Frame, find_kind, holds_dates, holds_numbers, read_times
+from annest._frames import (
+    Column,
+    DurationForm,
+    Frame,
+    find_duration_form,
+    find_kind,
+    holds_dates,
+    holds_numbers,
+    read_durations,
+    read_times,
+    refuse_unread_measures,
+)
 from annest._types import Bools, Floats, Ints
 
 type Role = Literal[
@@ -33,6 +44,8 @@ class Reading(TypedDict):
     levels: NotRequired[dict[str, float]]
     #: Whether numbers came as text, and were so few that a new word may be one more level.
     is_scale: NotRequired[bool]
+    #: How numbers are written, if they are durations in text.
+    duration_form: NotRequired[DurationForm]
     date_order: NotRequired[str]
     #: The variables of a date.
     parts: NotRequired[list[str]]
@@ -71,11 +84,15 @@ def _n_variables(reading: Reading) -> int:
 
 
 def _reading(column: Column, *, is_category: bool) -> Reading:
+    if not is_category and (form := find_duration_form(column)):
+        return Reading(label=column.label, role="number", duration_form=form)
     is_scale = _is_scale(column)
     kind = "category" if is_category or (is_scale and column.words) else find_kind(column)
     if kind == "identifier":
         # Whole numbers that run on may as well be temperatures or years, so the name must agree.
         kind = find_kind(column, is_measure=True)
+    if kind in ("identifier", "text"):
+        refuse_unread_measures(column)
     reading = Reading(label=column.label, role=kind)
     if kind == "category":
         levels = column.order or sorted(column.as_words().count_keys())
@@ -107,14 +124,17 @@ def _read(column: Column, reading: Reading) -> list[Floats]:
     match reading["role"]:
         case "number":
             column.refuse(column.is_filled & bool(column.time_type), "is a time, and no number.")
+            if "duration_form" in reading:
+                return [read_durations(column, reading["duration_form"])]
             if reading["is_scale"] and (is_word := column.codes >= 0).any():
                 warn(f"{column.locate(is_word)} is not a number, and is taken for an empty cell.")
                 return [column.numbers]
             return [column.as_numbers()]
-        case "ordinal":
-            return [column.as_words().look_up(reading["levels"])]
-        case "category":
-            return [np.where(column.is_filled, column.as_words().look_up(reading["levels"]), -1.0)]
+        case "ordinal" | "category" as role:
+            codes = column.as_words().look_up(reading["levels"])
+            if (is_new := column.is_filled & np.isnan(codes)).any():
+                warn(f"{column.locate(is_new)} is a new category, and is taken as unknown.")
+            return [codes if role == "ordinal" else np.where(column.is_filled, codes, -1.0)]
     times = read_times(column, reading["date_order"])
     days = times.local_ticks() / _DAY
     angle = 2 * np.pi * days / _YEAR

@@ -84,3 +84,9 @@ def test_mismatched_tables(lab):
         is_outside(X, X.assign(passes="three"))
     with pytest.raises(ValueError, match="X has 3 columns, but X_train has 2"):
         is_outside(np.eye(2), np.eye(3))
+
+
+def test_identifiers_are_not_needed_and_durations_are_compared():
+    known = {"Run": range(1, 21), "name": [f"S-{i}" for i in range(20)]}
+    known["time"] = [f"{minutes}:30" for minutes in range(20)]
+    assert is_outside(known, {"time": ["7:00", "45:00"]}).tolist() == [False, True]

@@ -1,6 +1,7 @@
 """annest's models for raw tables, on tables as people type them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from annest import TableRegressor
@@ -51,3 +52,17 @@ def test_an_effort_model():
     assert result.names[result.importances.argmax()] == "kloc"
     cheapest = optimize_inputs(model, X, goal="min", fixed={"kloc": 30}, random_state=0)
     assert cheapest.predictions[0] <= model.predict(X.assign(kloc=30)).min()
+
+
+def test_outputs_go_by_name_and_durations_stay_as_written():
+    minutes = np.arange(40, 100, 2)
+    X = pd.DataFrame({"time": [f"{m // 60}h {m % 60}min" for m in minutes]})
+    model = TableRegressor().fit(
+        X, pd.DataFrame({"Cost": minutes, "Yield": -((minutes - 70) ** 2)})
+    )
+    best = optimize_inputs(model, X, output="yield", random_state=0)
+    assert (best.output, best.inputs["time"][0]) == (1, "1h 10min")
+    assert "prediction Yield" in best.to_frame()
+    assert "effect on Cost" in sensitivity(model, X).to_frame()
+    with pytest.raises(ValueError, match="one of 0, 1, 'Cost', 'Yield'"):
+        optimize_inputs(model, X, output="Purity")

@@ -92,3 +92,63 @@ def test_large_tables_hold_out_only_enough_rows(n_rows, n_held):
     fold = deal_folds(np.arange(n_rows) // 2)[1]
     assert np.sum(fold >= 0) == n_held
     assert_array_equal(fold[::2], fold[1::2])
+
+
+MINUTES = np.arange(41, 130, 7)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda m: f"{m // 60}:{m % 60:02}",
+        lambda m: f"00:{m // 60:02}:{m % 60:02}",
+        lambda m: f"{m // 60}:{m % 60:02} min",
+        lambda m: f"{m // 60}h {m % 60}min" if m > 60 else f"{m} Min.",
+        lambda m: str(pd.Timedelta(hours=m)),
+        lambda m: f"{m}.0 ± 0.5",
+        lambda m: f"({m} +/- 2) mm",
+        lambda m: f"{m} °C ± 1%",
+    ],
+)
+def test_durations_and_tolerances_are_numbers_in_one_unit(write):
+    role, values = read([write(m) for m in MINUTES.tolist()], [write(50), write(125), None])
+    assert role == "number"
+    assert_allclose(values[:, 0] / values[0, 0], [1, 2.5, NAN])
+
+
+@pytest.mark.parametrize("stray", ["1:02:10", "70", "1:75", "soon"])
+def test_a_duration_in_a_doubtful_unit_is_refused(stray):
+    with pytest.raises(ValueError, match=r"'a', row 1.* is not a duration"):
+        read([f"{m}:30" for m in MINUTES], ["5:00", stray])
+
+
+@pytest.mark.parametrize(
+    "spelling", ["{0}-{1}", "{0} to {1} mm", "{0}:1", "{0} ft 3 in", "{0} x 20"]
+)
+def test_other_measurements_are_refused_and_not_dropped(spelling):
+    with pytest.raises(ValueError, match=r"'a', row 0.*not a number beyond doubt"):
+        read([spelling.format(m, m + 10) for m in MINUTES], ["1"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        ("a", [f"2024-{m:04}" for m in MINUTES], "identifier"),
+        ("a", [f"S-{m}" for m in MINUTES], "identifier"),
+        ("Sample", [f"{m}:10" for m in MINUTES], "identifier"),
+        ("shift", ["06:00", "14:00", "22:00"] * 4, "category"),
+        ("Run", np.arange(1, 25), "identifier"),
+        ("Run", np.arange(24) // 3 + 1, "identifier"),
+        ("RunOrder", np.arange(1, 9), "identifier"),
+        ("Run", np.arange(60) // 20, "category"),
+        ("Run", MINUTES, "number"),
+        ("Temperature", np.arange(1, 25), "number"),
+    ],
+)
+def test_names_and_counters_are_no_measurements(name, cells, role):
+    assert choose_readings(read_table({name: cells}), "auto")[0]["role"] == role
+
+
+def test_an_unseen_level_is_warned_of():
+    with pytest.warns(UserWarning, match="'a', row 1: 'Ptt' is a new category"):
+        read(["Pt", "Pd"] * 3, ["pt", "Ptt", None])
