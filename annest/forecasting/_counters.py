@@ -1,6 +1,7 @@
 """Turn cumulative counters, as SNMP and Prometheus export them, into rates."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals as nw
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from annest._checks import check_number, check_option
 from annest._frames import Column
 from annest._types import Floats, Ints
+from annest.forecasting._clock_changes import stretches
 from annest.forecasting._series import read_rows
 
 #: A doubtful rate is compared with this many plain ones on either side.
@@ -22,7 +24,8 @@ def counter_to_rate(
     """Turn cumulative counters into rates per second, by the true time between polls.
 
     A wrap is undone exactly. A reset is a missing value, never a spike: a fall counts as a wrap
-    only if the rate that it implies is in keeping with the rates around it.
+    only if the rate that it implies is in keeping with the rates around it. Rates are also
+    missing across polls that failed as 0, and where the clocks changed under times with no zone.
 
     Parameters
     ----------
@@ -57,6 +60,9 @@ def counter_to_rate(
     order = np.lexsort([times, series])
     groups = np.split(order, np.flatnonzero(np.diff(series[order])) + 1)
 
+    per_second = 1e6 if found.is_dated else 1
+    is_local = found.is_dated and found.zone is None and not found.layout.epoch_unit
+
     rates = np.full(found.values.shape, np.nan)
     for column, column_rates in zip(found.columns, rates.T, strict=True):
         if width == 32:
@@ -65,14 +71,46 @@ def counter_to_rate(
         # Pollers write -1 where a poll failed.
         is_polled = column.is_filled & (column.numbers != -1) & ~np.isnan(times)
         for group in groups:
-            rows = group[is_polled[group]]
-            rows = rows[np.diff(times[rows], prepend=-np.inf) > 0]  # A repeated poll counts once.
-            if len(rows) > 1:
-                seconds = np.diff(times[rows]) / (1e6 if found.is_dated else 1)
-                exact = None if integers is None else integers[rows]
-                column_rates[rows[1:]] = scale * _rates(column.numbers[rows], exact, seconds, width)
+            polls = group[is_polled[group]]
+            if len(polls) < 2:
+                continue
+            counter = _Counter(column.numbers, integers, _bits(column.numbers[polls], width))
+            parts = [polls]
+            if is_local:
+                stretch = stretches(times[polls] / per_second, counter.gains(polls), counter.span)
+                # NaN differs even from itself, so polls in a repeated hour each stand alone.
+                parts = np.split(polls, np.flatnonzero(np.diff(stretch)) + 1)
+            for part in parts:
+                rows = part[np.diff(times[part], prepend=-np.inf) > 0]  # A repeat counts once.
+                if len(rows) > 1:
+                    seconds = np.diff(times[rows]) / per_second
+                    column_rates[rows[1:]] = scale * _rates(counter, rows, seconds)
     rates[rates > limit] = np.nan
     return _with_rates(counters, [column.label for column in found.columns], rates)
+
+
+@dataclass(frozen=True)
+class _Counter:
+    """A column's readings: as floats, and exactly if they are integers."""
+
+    counts: Floats
+    exact: NDArray[np.uint64] | None
+    bits: int
+
+    @property
+    def span(self) -> float:
+        """What a wrap takes away."""
+        return np.inf if self.exact is None else 2.0**self.bits
+
+    def gains(self, rows: Ints) -> Floats:
+        """Return the change from each row to the next, with every fall taken for a wrap."""
+        if self.exact is None:
+            return np.diff(self.counts[rows])
+        return (np.diff(self.exact[rows]) & np.uint64(2**self.bits - 1)).astype(float)
+
+
+def _bits(counts: Floats, width: int | str) -> int:
+    return 32 if width != 64 and np.abs(counts).max() < 2**32 else 64
 
 
 def _as_unsigned(column: Column) -> NDArray[np.uint64] | None:
@@ -87,23 +125,25 @@ def _as_unsigned(column: Column) -> NDArray[np.uint64] | None:
     return np.array([(cell or 0) % 2**64 for cell in column.as_integers()], dtype=np.uint64)
 
 
-def _rates(
-    counts: Floats, exact: NDArray[np.uint64] | None, seconds: Floats, width: int | str
-) -> Floats:
+def _rates(counter: _Counter, rows: Ints, seconds: Floats) -> Floats:
     """Return the rate from each of one counter's polls to the next."""
-    gains, span = np.diff(counts), np.inf
-    fell = gains < 0
-    if exact is not None:
-        bits = 32 if width != 64 and np.abs(counts).max() < 2**32 else 64
-        fell |= np.diff(exact).view(np.int64) < 0
-        gains, span = (np.diff(exact) & np.uint64(2**bits - 1)).astype(float), 2.0**bits
+    counts, gains, span = counter.counts[rows], counter.gains(rows), counter.span
+    fell = np.diff(counts) < 0
+    if counter.exact is not None:
+        fell |= np.diff(counter.exact[rows]).view(np.int64) < 0
     rates = np.where(gains < 0, np.nan, gains / seconds)
 
-    # A poll that reads too low for once is followed by a leap back.
-    leapt = np.r_[False, fell[:-1] & (counts[2:] >= counts[:-2])]
+    # Polls that fail may read too low, often 0, and stay there until a leap back. They may also
+    # come first of all, which counts as a fall before the first poll.
+    moves = np.where(gains != 0, np.arange(len(gains)), -1)
+    before = np.maximum.accumulate(np.r_[-1, moves[:-1]])  # The latest move before each.
+    is_low = np.where(before < 0, counts[0] == 0, fell[before])
+    is_stuck, rose = is_low & (gains == 0), is_low & (gains != 0)
+    leapt = rose & (before >= 0) & (counts[1:] >= counts[before])
+    resumed = rose & (counts[:-1] == 0)
     is_late = seconds > 1.5 * np.median(seconds)
-    plain = np.flatnonzero(~(fell | leapt | is_late))
-    doubtful = np.flatnonzero(fell | leapt | is_late)
+    is_doubtful = fell | leapt | resumed | is_late
+    plain, doubtful = np.flatnonzero(~(is_doubtful | is_stuck)), np.flatnonzero(is_doubtful)
     if not len(plain):  # With nothing to compare with, a wrap is from the top quarter of the range.
         return np.where(fell & (gains > span / 4), np.nan, rates)
     around = _nearest(rates, plain, doubtful)
@@ -113,7 +153,10 @@ def _rates(
 
     # The rougher the rates around it, the further a doubtful one may exceed them.
     tolerance = np.clip((high / np.maximum(low, 1e-9 * high + 1e-100)) ** 2, 1.5, 10)
-    is_reset = (fell | leapt)[doubtful] & (rates[doubtful] > tolerance * high)
+    # A counter that is often idle may rightly leave 0 with a burst.
+    is_busy = np.median(around, axis=1) > 0
+    is_suspect = (fell | leapt)[doubtful] | (resumed[doubtful] & is_busy)
+    is_reset = is_suspect & (rates[doubtful] > tolerance * high)
     # Between polls that are far apart, a counter may wrap again. Only one count of wraps must fit.
     per_wrap = span / seconds[doubtful]
     fewest = np.ceil((low / 1.25 - rates[doubtful]) / per_wrap).clip(min=0)
@@ -123,6 +166,14 @@ def _rates(
         np.where(fewest == most, most, np.nan)[hides_wraps] * per_wrap[hides_wraps]
     )
     rates[doubtful[is_reset]] = np.nan
+
+    # Polls had failed if they end in a false leap, or if a busy counter fell to 0 and stayed there.
+    # Such runs are named by the move before them.
+    drops = doubtful[is_busy & fell[doubtful] & (counts[doubtful + 1] == 0)]
+    drops = drops[np.append(is_stuck, False)[drops + 1]]
+    failed = np.r_[drops, before[doubtful[is_reset & rose[doubtful]]]]
+    if len(failed):
+        rates[failed[failed >= 0]] = rates[np.isin(before, failed)] = np.nan
     return rates
 
 

@@ -109,3 +109,36 @@ def test_a_repeated_poll_counts_once():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         counter_to_rate([1, 2**40], **options)
+
+
+@pytest.mark.parametrize(("per_second", "bits", "start"), [(1e6, 64, 10**14), (5e6, 32, 12345)])
+@pytest.mark.parametrize(("first", "stop"), [(50, 52), (50, 90), (0, 3), (N - 3, N)])
+def test_polls_that_fail_as_zero_are_missing(per_second, bits, start, first, stop):
+    counts, rates = polled(per_second, bits, start)
+    counts.iloc[first:stop], rates[first : stop + 1] = 0, np.nan
+    if bits == 32 and not first:
+        counts.iloc[stop:] = (counts.iloc[stop:] - counts.iloc[stop] + 4 * 10**9) % 2**32
+    assert_allclose(counter_to_rate(counts), rates)
+
+
+def test_an_idle_counter_keeps_its_zeros_and_bursts():
+    counts = [0] * 9 + [5] * 9 + [900] * 9 + [0] * 9 + [3] * 9
+    gains = np.diff(counts, prepend=np.nan)
+    assert_allclose(counter_to_rate(counts), np.where(gains < 0, np.nan, gains))
+
+
+@pytest.mark.parametrize("day", ["2025-03-29", "2025-10-25"])
+@pytest.mark.parametrize("jitter", [0, 4])
+@pytest.mark.parametrize(("step", "bits"), [(60, 32), (300, 32), (300, 64), (420, 64), (3600, 64)])
+def test_rates_across_a_clock_change_are_right_or_missing(day, jitter, step, bits):
+    rng, n = np.random.default_rng(0), 2 * 86_400 // step
+    seconds = step * np.arange(n) + rng.integers(-jitter, jitter + 1, n)
+    gains = (2e6 * rng.lognormal(0, 0.05, n - 1) * np.diff(seconds)).astype(int)
+    counts = (10**12 + np.r_[0, gains.cumsum()]) % min(2**bits, 2**62)
+    times = pd.Timestamp(day, tz="Europe/Berlin") + pd.to_timedelta(seconds, unit="s")
+    rates = np.r_[np.nan, gains / np.diff(seconds)]
+    assert_allclose(counter_to_rate(pd.Series(counts, times)), rates)
+    found = counter_to_rate(pd.Series(counts, times.tz_localize(None))).to_numpy()
+    is_known = ~np.isnan(found)
+    assert_allclose(found[is_known], rates[is_known])
+    assert np.sum(~is_known) <= 2 * 3600 / step + 5
