@@ -10,6 +10,7 @@ lazy import pandas as pd
 from annest._checks import check_memory, check_number, is_auto
 from annest._display import Report, Table
 from annest._types import Axes, Floats, Ints
+from annest.forecasting._bounds import find_bounds
 from annest.forecasting._forecaster import SlidingWindowForecaster
 from annest.forecasting._growth import growth_paths
 from annest.forecasting._plots import time_axes, with_legend
@@ -41,7 +42,8 @@ def time_to_threshold(
     fitted : SlidingWindowForecaster
         A forecaster fitted on one series or a fleet. Growth shows only in months of history.
     threshold : float, sequence, dict or Series
-        One for all series, or one for each: in their order, or by name.
+        One for all series, or one for each: in their order, or by name. One that equals the
+        forecaster's upper bound is passed when it is reached.
     within : int, str or timedelta
         How far to look: a count of steps, or a duration such as ``"730D"``.
     quantile : float, default=0.95
@@ -71,11 +73,15 @@ def time_to_threshold(
     thresholds, horizon = _thresholds(threshold, panel), panel.n_steps(within, "within")
     length = _period(period, fitted, panel)
     n_past = min(len(panel) // length, _MOST_PERIODS)
-    past = _by_period(panel.values[len(panel) - n_past * length :], length, quantile)
+    values = _since_live(panel.values, length)[len(panel) - n_past * length :]
+    past = _by_period(values, length, quantile)
+    # Nothing passes a ceiling, so there it is enough to reach it.
+    ceiling = find_bounds(panel.values)[1] if is_auto(fitted.bounds) else _bounds(fitted)[1]
+    limits = np.where(thresholds == ceiling, np.nextafter(thresholds, -np.inf), thresholds)
 
     chances, firsts, bands = [], [], []
     futures = _futures(fitted, past, horizon, length, quantile, X)
-    for paths, limit in zip(futures, thresholds, strict=True):
+    for paths, limit in zip(futures, limits, strict=True):
         passed = paths > limit
         # A path that never passes does so one period beyond the last.
         first = np.where(passed.any(axis=0), passed.argmax(axis=0), len(paths))
@@ -122,6 +128,18 @@ def _period(period: Any, fitted: SlidingWindowForecaster, panel: Panel) -> int:
     return max(fitted.seasons_, default=1)
 
 
+def _bounds(fitted: SlidingWindowForecaster) -> Any:
+    """Return the bounds that were given, with None for each that was not."""
+    return (None, None) if is_auto(fitted.bounds) or fitted.bounds is None else fitted.bounds
+
+
+def _since_live(values: Floats, length: int) -> Floats:
+    """Make missing the zeros before a series went live, if they last for a period or more."""
+    first = (np.abs(values) > 0).argmax(axis=0)
+    first[first < length] = 0
+    return np.where(np.arange(len(values))[:, None] < first, np.nan, values)
+
+
 def _by_period(values: Floats, length: int, quantile: float) -> Floats:
     """Return each period's quantile; NaN if it has under half of the series' usual readings."""
     periods = values.reshape(-1, length, values.shape[1]).swapaxes(1, 2)
@@ -150,14 +168,13 @@ def _futures(
         is_long, cycles = length >= max(fitted.seasons_, default=1), []
     if is_long and len(past) and X is None and not panel.inputs.size:
         check_memory(32.0 * n_periods * _N_PATHS, f"{n_periods:,} periods", "Use a longer period.")
-        # Periods of silence that ended were an outage, or came before the series was in use.
+        # In a series that is mostly in use, periods of silence that ended were an outage.
         is_live = np.logical_or.accumulate(past[::-1] > 0)[::-1]
-        is_silent = (past == 0) & is_live & (np.mean(past > 0, axis=0) > 0.5)
-        bounds = (None, None) if is_auto(fitted.bounds) else fitted.bounds or (None, None)
+        is_silent = (past == 0) & is_live & (np.sum(past > 0, axis=0) > np.sum(past <= 0, axis=0))
         for paths in growth_paths(
             np.where(is_silent, np.nan, past), n_periods, per_year, cycles, _N_PATHS
         ):
-            yield paths.clip(*bounds)
+            yield paths.clip(*_bounds(fitted))
         return
 
     # Inputs, and cycles within a day, need the forecaster's own paths.

@@ -28,6 +28,9 @@ _BREAK = 6
 #: The series of a fleet inform each other's settings. The flat prior counts as this many of them.
 _PRIOR_SERIES = 5
 _HARMONICS = 3
+#: The chance that a break is a passing one, such as a flood or a holiday, by its age in weeks.
+_AGES, _PASSING = (1, 2, 3, 4, 5), (0.7, 0.5, 0.2, 0.05, 0)
+_WEEKS_PER_YEAR = 52
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ class _Filtered:
     slope_variance: Floats
     noise_variance: Floats
     step_variance: Floats
+    #: For each series, how far breaks have moved it from its usual level, and the chance of return.
+    departure: Floats
+    return_chance: Floats
 
 
 def growth_paths(
@@ -95,6 +101,18 @@ def _changes(values: Floats) -> tuple[Floats, Bools]:
     return np.sqrt((plain**2).mean(axis=0).filled(0)) + guess, breaks
 
 
+def _departure(values: Floats, breaks: Bools, per_year: float) -> tuple[Floats, Floats]:
+    """Return how far breaks have moved each series lately, and the chance that it moves back."""
+    changes = np.ma.masked_invalid(np.diff(values, axis=0, prepend=np.nan))
+    jumps = np.where(breaks, (changes - np.ma.median(changes, axis=0)).filled(0), 0)
+    # Measured from the usual level of the last quarter, the end of a flood is no departure.
+    offsets = jumps.cumsum(axis=0)[-max(round(per_year / 4), 5) :]
+    offsets -= np.median(offsets, axis=0)
+    age = (np.abs(offsets) <= np.abs(offsets[-1]) / 2)[::-1].argmax(axis=0)
+    weeks = age * _WEEKS_PER_YEAR / max(per_year, _WEEKS_PER_YEAR)
+    return offsets[-1], np.where(age > 0, np.interp(weeks, _AGES, _PASSING), 0)
+
+
 def _cycles(values: Floats, lengths: Sequence[float], n_ahead: int) -> tuple[Floats, float]:
     """Fit cycles to the changes. Return them for all periods, and their Schwarz penalty."""
     frequencies = [k / n for n in lengths for k in range(1, _HARMONICS + 1) if k <= n / 2]
@@ -132,9 +150,8 @@ def _filter(values: Floats, per_year: float) -> _Filtered:
             covariance * (1 - level_gain),
         )
     level = np.where(started, level, np.nan)
-    return _Filtered(
-        log_likelihood, level, slope, level_variance, covariance, slope_variance, noise, step
-    )
+    state = level, slope, level_variance, covariance, slope_variance
+    return _Filtered(log_likelihood, *state, noise, step, *_departure(values, breaks, per_year))
 
 
 def _pooled_posterior(evidence: Floats) -> Floats:
@@ -158,5 +175,6 @@ def _draw(
     slopes = trend.slope[at] + shared * first + own * second
     slopes = slopes + np.cumsum(turns, axis=0) * _WANDER[at[0], 0] / per_year**1.5
     levels = trend.level[at] + deviation * first
+    levels -= trend.departure[at[1]] * (rng.random(len(levels)) < trend.return_chance[at[1]])
     levels = levels + np.cumsum(slopes + steps * np.sqrt(trend.step_variance[at]), axis=0)
     return np.asarray(levels + noise * np.sqrt(trend.noise_variance[at]))

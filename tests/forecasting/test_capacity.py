@@ -112,3 +112,36 @@ def test_planned_inputs_decide_the_date():
 def test_bad_thresholds_are_named(model, threshold):
     with pytest.raises(ValueError, match="threshold"):
         time_to_threshold(model, threshold, within=10)
+
+
+def test_zeros_before_a_link_went_live_count_as_missing():
+    is_live = np.arange(len(PAST)) >= len(PAST) - 1440
+    zeros, gaps = (
+        time_to_threshold(fit(PAST.where(is_live, fill)), 240, within="730D")
+        for fill in (0, np.nan)
+    )
+    assert zeros.probability == gaps.probability > 0.5
+    assert zeros.median == gaps.median
+
+
+@pytest.mark.parametrize(("hours", "factor"), [(slice(-60, -48), 5), (slice(-WEEK, None), 0.6)])
+def test_one_odd_last_week_may_pass_or_last(model, hours, factor):
+    odd = PAST.copy()
+    odd.iloc[hours] *= factor
+    clean, found = (time_to_threshold(m, 240, within="1500D") for m in (model, fit(odd)))
+    assert clean.early <= found.median <= clean.late
+    assert found.early == FUTURE.index[0] if factor > 1 else found.late > clean.late
+
+
+def test_the_end_of_a_flood_is_not_expected_to_pass():
+    flooded = PAST.copy()
+    flooded.iloc[-WEEK - 60 : -WEEK - 48] *= 5
+    assert time_to_threshold(fit(flooded), 240, within="14D").probability == 0
+
+
+@pytest.mark.parametrize(("period", "within"), [("auto", "730D"), ("1h", "2D")])
+def test_reaching_the_ceiling_counts(period, within):
+    top = 240 if period == "auto" else 160
+    model = SlidingWindowForecaster(bounds=(0, top)).fit(PAST.clip(upper=top))
+    assert time_to_threshold(model, top, within=within, period=period).probability > 0.9
+    assert time_to_threshold(model, top + 1, within=within, period=period).probability == 0
