@@ -61,7 +61,7 @@ def _migrate_forecaster(forecaster: Any) -> None:
     model: Any = make_model(forecaster, training)
     model.seasons_, model.lags_ = forecaster.seasons_, old["recipe"]["lags"]
     model.scaling_, model.input_scaling_ = old["transform"], old["input_transform"]
-    model.regressors_ = old["regressors"]
+    model.regressors_, model.has_holidays_ = old["regressors"], False
     model.measure(training.history)
     forecaster.model_, forecaster.fitted_until_ = model, panel.grid.start + len(training)
     forecaster._keep(panel)

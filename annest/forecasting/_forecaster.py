@@ -186,6 +186,8 @@ class SlidingWindowForecaster(RegressorMixin, Estimator):
     def forecast(self, horizon: Any, X: Any = None) -> Any:
         """Forecast the median of each step that follows the history.
 
+        A given ``estimator`` forecasts what it aims at, which on skewed noise may be the mean.
+
         Parameters
         ----------
         horizon : int, str or timedelta
@@ -438,7 +440,10 @@ class SlidingWindowForecaster(RegressorMixin, Estimator):
         self._check_horizon(horizon, len(origins))
         if coverage is None:
             return self.model_.forecast(history, origins, horizon)[..., None]
-        return self.model_.quantiles(history, origins, horizon, band_levels(coverage))
+        band = self.model_.quantiles(history, origins, horizon, band_levels(coverage))
+        if isinstance(self.model_, Lagged):  # With skewed errors, its forecast is not the median.
+            band[..., 1] = self.model_.forecast(history, origins, horizon)
+        return band
 
     def _rolling_score(self, X: Any, y: Any, metric: Any, horizon: Any) -> float:
         panel = self._panel()

@@ -1,5 +1,6 @@
 """The model that fits a given regressor to sliding windows."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -8,10 +9,11 @@ from sklearn.base import clone
 
 from annest._checks import is_auto
 from annest._solvers.blocks import row_blocks
-from annest._types import Floats, Ints
+from annest._types import Bools, Floats, Ints
 from annest.forecasting._bounds import within_bounds
 from annest.forecasting._cycles import find_seasons
 from annest.forecasting._lagged.errors import MEMORY, PastErrors, Run
+from annest.forecasting._lagged.glitches import glitches, glitches_in_training
 from annest.forecasting._lagged.limits import extremes, fences, learn_limits, lost
 from annest.forecasting._lagged.scaling import Scaling, decode, encode, fit_scaling, padded
 from annest.forecasting._lagged.stepping import needed_lags, step_forward
@@ -20,6 +22,8 @@ from annest.forecasting._model import History
 
 #: Errors are measured on this many of the latest training steps: older ones say less.
 _ERROR_STEPS = 20_000
+#: An input this many deviations from its mean may explain any value.
+_UNUSUAL_INPUT = 3
 
 
 class Lagged:
@@ -69,25 +73,27 @@ class Lagged:
         in_use = len(values) - int(np.isnan(values).all(axis=1).argmin())
         lags = seasonal_lags(self.seasons_, in_use, self.n_direct) if is_auto(window) else window
         self.lags_ = check_lags("window", lags, len(values), self.n_direct)
-        self.scaling_ = fit_scaling(self.target_transform, values)
         kind = self.target_transform and "standardize"
         self.input_scaling_ = fit_scaling(kind, history.inputs[: len(values)])
-        inputs = self.measure(history)
+        self.has_holidays_ = bool(history.calendar.at(np.arange(len(history))).holiday.any())
+        if self.target_transform is not None:
+            values = self._without(glitches_in_training(values, self.seasons_), history)
+        self.scaling_ = fit_scaling(self.target_transform, values)
+        inputs = self.measure(replace(history, values=values))
         self.regressors_ = self._fit_regressors(self.regressor, values, inputs)
         return self
 
     def measure(self, history: History) -> Floats:
         """Keep what limits and bands need of the training data. Return its input columns."""
-        self.has_holidays_ = bool(history.calendar.at(np.arange(len(history))).holiday.any())
         self.limits_ = learn_limits(history.values, self.scaling_)
         inputs = self._inputs(history, 0)
         self.training_ = [history.values[-_ERROR_STEPS:], inputs[-_ERROR_STEPS:]]
         return inputs
 
     def forecast(self, history: History, origins: Ints, horizon: int) -> Floats:
-        """Return the regressor's forecasts, which stand for the medians."""
+        """Return the regressor's forecasts, which are the medians unless errors are skewed."""
         inputs = self._inputs(history, horizon)
-        return self._run(self.regressors_, inputs, Past(history.values), origins, horizon)
+        return self._run(self.regressors_, inputs, self._past(history), origins, horizon)
 
     def quantiles(self, history: History, origins: Ints, horizon: int, levels: Floats) -> Floats:
         """Add the quantiles of out-of-sample errors to the forecasts."""
@@ -112,6 +118,23 @@ class Lagged:
         strategy = "recursive" if self.n_direct == 1 else "direct"
         lags = f"{len(self.lags_):,} lag(s) up to {self.lags_[-1]:,}"
         return {f"{type(self.regressor).__name__}, {strategy}, on {lags}": 1.0}
+
+    def _past(self, history: History) -> Past:
+        """Return the values that forecasts start from, in which glitches are gaps."""
+        if self.target_transform is None:
+            return Past(history.values)
+        low, high = (padded(self.limits_[end], history.values) for end in ("low", "high"))
+        return Past(self._without(glitches(history.values, low, high, self.seasons_), history))
+
+    def _without(self, is_glitch: Bools, history: History) -> Floats:
+        """Return the values less their glitches, but for those that an input may explain."""
+        if not is_glitch.any():
+            return history.values
+        inputs = self._inputs(history, 0)
+        is_explained = (np.abs(inputs) > _UNUSUAL_INPUT).any(axis=1, keepdims=True)
+        if self.has_holidays_:
+            is_explained |= inputs[:, -1:] > 0
+        return np.where(is_glitch & ~is_explained, np.nan, history.values)
 
     def _inputs(self, history: History, horizon: int) -> Floats:
         """Return the regressor's columns after the lags, for the history and ``horizon`` steps."""
@@ -224,10 +247,10 @@ class Lagged:
 
     def _around(self, history: History, origins: Ints, steps: Ints, errors: Floats) -> Floats:
         """Add errors (k x steps x series) to the forecasts: origins x steps x series x k."""
-        past = Past(history.values)
+        past = self._past(history)
         forecasts = self.forecast(history, origins, int(steps[-1]) + 1)[:, steps]
         values = self._errors.added(forecasts, errors, past, origins, steps)
-        # An error that was measured on a small value, in logarithms, must not multiply a large one.
+        # An error that was measured as a share of a small value must not multiply a large one.
         low, high = (extreme[:, None] for extreme in extremes(self.limits_, past, origins))
         size = np.where(high > low, high - low, np.abs(high))
         margin = size * (1 + np.sqrt(steps[:, None] / self.limits_["n_steps"]))

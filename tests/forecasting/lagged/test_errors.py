@@ -110,3 +110,31 @@ def test_the_forecast_is_the_median_of_the_paths_even_for_a_biased_regressor():
     paths = model.fit(NOISE[:1000]).forecast_samples(3)
     assert_allclose(np.median(paths, axis=1), model.forecast(3), atol=0.1)
     assert_allclose(model.forecast_interval(3), [[-1.645, 1.645]] * 3, atol=0.35)
+
+
+@pytest.mark.parametrize("kind", ["noisy", "intermittent"])
+def test_paths_of_skewed_series_have_the_true_totals_peaks_and_bands(kind):
+    rng = np.random.default_rng(0)
+    if kind == "noisy":
+        values = (100 + 50 * np.sin(np.arange(2160) * np.pi / 12)) * rng.lognormal(0, 0.8, 2160)
+    else:
+        values = (rng.random(2160) < 0.1) * rng.exponential(100, 2160)
+    past, future = values[:1440], values[1440:]
+    model = SlidingWindowForecaster(Ridge()).fit(past)
+    paths, band = model.forecast_samples(720), model.forecast_quantiles(720, [0.05, 0.5, 0.95])
+    assert paths.mean() == pytest.approx(past.mean(), rel=0.15)
+    low, high = np.quantile(paths.sum(axis=0), [0.05, 0.95])
+    assert low < 720 * past.mean() < high
+    assert np.quantile(paths, 0.99) == pytest.approx(np.quantile(past, 0.99), rel=0.2)
+    assert 0.5 * past.max() < np.median(paths.max(axis=0)) < 1.3 * past.max()
+    assert np.mean(future < band[:, 0]) < 0.07
+    assert np.mean(future > band[:, 2]) == pytest.approx(0.05, abs=0.02)
+    assert (np.diff(band) >= 0).all()
+    sampled = np.quantile(paths, [0.05, 0.5, 0.95], axis=1)
+    assert_allclose(sampled.mean(axis=1), band.mean(axis=0), rtol=0.03, atol=0.1)
+
+
+def test_a_backtest_scores_the_same_forecasts_with_a_band_on_skewed_noise():
+    model, series = SlidingWindowForecaster(Ridge(), window=2), np.exp(NOISE[:600])
+    plain, banded = (backtest(model, series, horizon=2, coverage=c) for c in (None, 0.9))
+    assert_allclose(banded.y_pred, plain.y_pred)
