@@ -15,6 +15,7 @@ from annest._checks import check_finite, check_number, check_option, check_weigh
 from annest._display import progress
 from annest._estimator import Estimator, atomic
 from annest._solvers.blocks import Tick
+from annest._solvers.prepare.designs import solve_design
 from annest._solvers.prepare.distinct import Rows, distinct_rows
 from annest._solvers.prepare.replicates import group_codes
 from annest._solvers.prepare.scaling import input_scaling, minmax_scaling, standard_scaling
@@ -151,7 +152,12 @@ class ScaledRegressor(RegressorMixin, Estimator):
         def fit(kept: Bools, Y: Floats) -> OutOfSample:
             nonlocal out_of_sample
             clean = replace(rows, Y=Y).take(np.flatnonzero(kept))
-            left_out, place = solve(self._with_scaled_targets(clean)), np.cumsum(kept) - 1
+
+            def fitted(some: Ints) -> Floats:
+                return (self._predict(given.X[clean.source[some]]) - self.y_mean_) / self.y_scale_
+
+            left_out = solve_design(self._with_scaled_targets(clean), solve, fitted)
+            place = np.cumsum(kept) - 1
 
             def out_of_sample(some: Ints) -> Floats:
                 expected, seen = np.empty((len(some), self.n_outputs_)), kept[some]
@@ -163,7 +169,8 @@ class ScaledRegressor(RegressorMixin, Estimator):
             return out_of_sample
 
         if is_automatic and self.outliers == "auto":
-            judged = fit_resistant(rows.X, rows.Y, rows.weight, fit)
+            twins = rows.setting if rows.replicate is None else rows.replicate
+            judged = fit_resistant(rows.X, rows.Y, rows.weight, fit, twins)
         else:
             every_row = np.ones(len(rows.X), dtype=bool)
             sample = spread_rows(len(rows.X), _TEXTBOOK_ROWS)

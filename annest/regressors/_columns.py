@@ -56,7 +56,14 @@ def settle_relevance(
     if not is_auto(relevance):
         return factors, float(np.linalg.norm(spread * factors[varying]))
     groups = None if rows.group is None else rows.group[kept]
-    inverse = 1 / (spread * length_scales(X, rows.Y[kept], rows.weight[kept], groups))
+    lengths = spread * length_scales(X, rows.Y[kept], rows.weight[kept], groups)
+    if rows.setting is not None:
+        # All lengths below the step between two settings fit alike, and all make spikes.
+        first = np.unique(rows.setting, return_index=True)[1]
+        steps = np.diff(np.sort(rows.X[np.ix_(first, varying)], axis=0), axis=0)
+        least = np.where(steps > 0, steps, steps.max(axis=0)).min(axis=0)
+        lengths = np.maximum(lengths, least)
+    inverse = 1 / lengths
     length = 1 / np.sqrt(np.mean(inverse**2))
     factors[varying] = inverse * length
     return factors, float(length)

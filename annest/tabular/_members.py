@@ -19,6 +19,7 @@ from annest._solvers.ridge import Moments, solve_ridge
 from annest._solvers.stacking.basis import find_basis
 from annest._solvers.stacking.boosting import boost, predict_trees
 from annest._solvers.stacking.forest import grow_forest, predict_forest
+from annest._solvers.stacking.levels import find_levels
 from annest._solvers.stacking.problem import Problem
 from annest._solvers.stacking.process import MAX_PROCESS_SAMPLE, fit_processes, predict_processes
 from annest._types import Floats, Ints
@@ -28,6 +29,8 @@ from annest.regressors import LMMLPRegressor
 _FEWEST_ROWS = 40
 # Beyond these many rows, the forest adds nothing to boosting, and the process sees too few of them.
 _MOST_FOREST_ROWS, _MOST_PROCESS_ROWS = 5_000, 25_000
+# Beyond this many rows, the process finds a quadratic by itself.
+_MOST_DESIGN_ROWS = 100
 # A target is also modelled by its logarithm if its skewness is above this.
 _SKEWED = 0.7
 # With this share of the variance unexplained, a network gains nothing on a process that has seen
@@ -61,6 +64,7 @@ def first_members(problem: Problem) -> dict[str, Member]:
         "log_gaussian_process": (Logged(Softened(GaussianProcess())), suits_process and is_skewed),
         "extra_trees": (ExtraTrees(), _FEWEST_ROWS <= n_rows <= _MOST_FOREST_ROWS),
         "ridge": (Ridge(), True),
+        "quadratic": (Quadratic(), _is_small_design(problem)),
         "log_ridge": (Logged(Softened(Ridge())), is_skewed),
     }
     return {name: member for name, (member, suits) in candidates.items() if suits}
@@ -80,6 +84,17 @@ def further_members(problem: Problem, errors: dict[str, float]) -> dict[str, Mem
 
 def _is_trivial(problem: Problem) -> bool:
     return len(problem.y) < 3 or not (problem.X.size and np.ptp(problem.y))
+
+
+def _is_small_design(problem: Problem) -> bool:
+    """Tell whether all numbers were set to a few levels, and the rows can just bear a quadratic."""
+    n_rows, n_features = problem.X.shape
+    numbers = np.flatnonzero(~problem.is_indicator)
+    n_terms = n_features * (n_features + 1) // 2 + len(numbers)
+    if not (len(numbers) and n_rows <= _MOST_DESIGN_ROWS):
+        return False
+    has_enough = len(np.unique(problem.X, axis=0)) > n_terms + 1
+    return has_enough and len(find_levels(problem.X, numbers)) == len(numbers)
 
 
 class Mean(Member):
@@ -128,6 +143,34 @@ class Ridge(Member):
         line = solve_ridge(reduce(add, sums), n_outputs=1)
         self.coef_: Floats = line.coef[:, 0]
         self.intercept_ = float(line.intercept[0])
+
+
+class Quadratic(Member):
+    """Lines, squares and products by least squares: the surface that experiments are designed for.
+
+    A design has hardly more rows than that has terms, too few to choose a penalty by.
+    """
+
+    _PENALTY = 1e-3
+
+    def learn(self, problem: Problem) -> Floats:
+        """Fit each fold, and then all rows."""
+        predictions = np.full(len(problem.y), np.nan)
+        table = np.c_[self._terms(problem.X), problem.y]
+        for train, held in [*problem.splits(), (np.arange(len(table)), np.arange(0))]:
+            fit = solve_ridge(Moments.of(table[train], problem.weight[train]), 1, self._PENALTY)
+            self.coef_, self.intercept_ = fit.coef[:, 0], float(fit.intercept[0])
+            predictions[held] = self.predict(problem.X[held])
+        return predictions
+
+    def predict(self, X: Floats) -> Floats:
+        """Return the surface's value."""
+        return np.asarray(self._terms(X) @ self.coef_ + self.intercept_)
+
+    @staticmethod
+    def _terms(X: Floats) -> Floats:
+        one, other = np.triu_indices(X.shape[1])
+        return np.hstack([X, X[:, one] * X[:, other]])
 
 
 class GaussianProcess(Member):

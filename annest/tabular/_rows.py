@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annest._solvers.prepare.distinct import distinct_rows
-from annest._solvers.prepare.replicates import group_folds, replicate_labels
+from annest._solvers.prepare.replicates import find_twins, group_folds
 from annest._solvers.prepare.scaling import minmax_scaling
 from annest._types import Floats, Ints
 
@@ -18,7 +18,8 @@ _ENOUGH_HELD_OUT, _LARGEST_FOLD = 4_000, 10_000
 class TrainingRows:
     """Distinct rows with a known target, sorted by it, so that the order given does not matter.
 
-    ``position`` tells where each given row went; -1 for one with no target or no weight.
+    ``position`` tells where each given row went; -1 for one with no target or no weight. ``twins``
+    are labels shared by rows with the same inputs, if there are any and the user gave no groups.
     """
 
     values: Floats
@@ -26,6 +27,7 @@ class TrainingRows:
     weight: Floats
     group: Ints
     position: Ints
+    twins: Ints | None
 
 
 def training_rows(values: Floats, y: Floats, weight: Floats, groups: Ints | None) -> TrainingRows:
@@ -42,13 +44,15 @@ def training_rows(values: Floats, y: Floats, weight: Floats, groups: Ints | None
     values = rows.X[:, : values.shape[1]]
     values[values == blank] = np.nan
     group: Ints = np.arange(len(values))
+    twins = None
     if groups is not None and np.ptp(rows.X[:, -1]):
         group = np.unique(rows.X[:, -1], return_inverse=True)[1]
     elif values.size:
         filled = np.where(np.isnan(values), np.fmax.reduce(values, initial=0.0), values)
         centre, scale = minmax_scaling(filled)
-        group = replicate_labels((filled - centre) / scale)
-    return TrainingRows(values, rows.Y[:, 0], rows.weight, group, rows.position)
+        specimen, setting = find_twins((filled - centre) / scale)
+        group, twins = (group, setting) if specimen is None else (specimen, specimen)
+    return TrainingRows(values, rows.Y[:, 0], rows.weight, group, rows.position, twins)
 
 
 def deal_folds(group: Ints) -> tuple[Ints, Ints]:

@@ -12,6 +12,7 @@ from annest._solvers.prepare.scaling import standard_scaling
 from annest._solvers.residuals.noise import Noise, fit_noise, noise_quantiles, noise_std
 from annest._solvers.residuals.outliers import OutOfSample, fit_resistant
 from annest._solvers.stacking.blend import blend_weights
+from annest._solvers.stacking.levels import Levels, find_levels, interpolate, onto_levels
 from annest._solvers.stacking.problem import Problem
 from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats, Ints
@@ -46,7 +47,11 @@ class Stack(Saved):
         The standard deviation of the targets that were held out.
     n_rows : int
         The distinct rows that were learned from.
+    levels : sequence
+        Those of the numbers that took only a few values, between which the blend is interpolated.
     """
+
+    levels: Sequence[Levels] = ()
 
     def fit(self, rows: TrainingRows, is_category: Bools, run: Runner, *, resist: bool) -> Bools:
         """Learn, and return which rows were gross errors. Only with ``resist`` are there any."""
@@ -69,7 +74,7 @@ class Stack(Saved):
             # Neighbours are sought before the targets can be trusted, so none enters the features.
             blind = np.zeros(len(rows.y))
             X = learn_encoding(rows.values, is_category, blind, rows.weight, blind.astype(int))[1]
-            gross = fit_resistant(X, rows.y[:, None], rows.weight, fit_to).gross
+            gross = fit_resistant(X, rows.y[:, None], rows.weight, fit_to, rows.twins).gross
         else:
             fit_to(~gross, rows.y[:, None])
         self._fit_noise(rows, np.flatnonzero(~gross & ~np.isnan(expected)), expected)
@@ -79,16 +84,11 @@ class Stack(Saved):
 
     def predict(self, values: Floats) -> Floats:
         """Return the blend's prediction for each row of variables."""
-        blend = np.zeros(len(values))
-        for rows in self._blocks(values):
-            X = encode(self.encoding, values[rows])
-            for name, member in self.members.items():
-                blend[rows] += self.weights[name] * member.predict(X)
-        return self._in_units(blend)
+        return self._interpolated(values)[0]
 
     def predict_interval(self, values: Floats, coverage: float) -> tuple[Floats, Floats]:
         """Return the ends of an interval for each row."""
-        predictions = self.predict(values)
+        predictions, doubt = self._interpolated(values)
         std = self._noise_std(values, predictions)
         # Where a gap or a level was not foreseen, the spread is that over what the cell might be.
         cells = unforeseen_cells(self.encoding, values)
@@ -101,6 +101,7 @@ class Stack(Saved):
                     np.hypot(self._noise_std(drawn, answers), answers - predictions[rows])
                 )
             std[rows] = np.hypot.reduce(spreads) / np.sqrt(len(spreads))
+        std = np.hypot(std, doubt)
         lower, upper = (predictions + end * std for end in noise_quantiles(self._noise(), coverage))
         return lower.clip(*self.bounds), upper.clip(*self.bounds)
 
@@ -114,6 +115,18 @@ class Stack(Saved):
             changes[column] = np.mean(((shuffled - usual) / self.y_scale) ** 2)
         return changes
 
+    def _interpolated(self, values: Floats) -> tuple[Floats, Floats]:
+        predictions, doubt = interpolate(self._blended, self.levels, values)
+        return predictions.clip(*self.bounds), doubt
+
+    def _blended(self, values: Floats) -> Floats:
+        blend = np.zeros(len(values))
+        for rows in self._blocks(values):
+            X = encode(self.encoding, values[rows])
+            for name, member in self.members.items():
+                blend[rows] += self.weights[name] * member.predict(X)
+        return self._in_units(blend)
+
     def _fit_members(
         self, rows: TrainingRows, kept: Bools, targets: Floats, is_category: Bools, run: Runner
     ) -> Floats:
@@ -126,6 +139,7 @@ class Stack(Saved):
         self.y_mean, self.y_scale = (float(v[0]) for v in standard_scaling(y[:, None], weight))
         y = (y - self.y_mean) / self.y_scale
         self.encoding, X = learn_encoding(rows.values[used], is_category, y, weight, part[order])
+        self.levels = find_levels(rows.values[used], self.encoding["numbers"])
         variable, is_indicator = self.encoding["variable"], self.encoding["is_indicator"]
         problem = Problem(X, y, weight, rows.group[used], fold[order], variable, is_indicator)
 
@@ -172,7 +186,8 @@ class Stack(Saved):
     def _noise_std(self, values: Floats, predictions: Floats) -> Floats:
         std = np.empty(len(values))
         for rows in self._blocks(values):
-            X = encode(self.encoding, values[rows], clip=False)
+            # A row between levels is not remote. Its doubt comes from the interpolation.
+            X = encode(self.encoding, onto_levels(self.levels, values[rows]), clip=False)
             std[rows] = noise_std(self._noise(), X, predictions[rows, None])[:, 0]
         return std
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import coo_array
 
-from annest._solvers.prepare.replicates import replicate_labels
+from annest._solvers.prepare.replicates import find_twins
 from annest._types import Floats, Ints
 
 # Enough for every fold of a cross-validation to hold a twin of each row that it is tested on.
@@ -31,6 +31,8 @@ class Rows:
         each row stands alone.
     is_truth_table : bool
         Whether some copies of a row were kept apart; see `_is_full_table`.
+    setting : ndarray of shape (n_rows,) or None
+        Labels shared by the rows at each of a design's few numeric settings; see `Twins`.
     """
 
     X: Floats
@@ -41,6 +43,7 @@ class Rows:
     replicate: Ints | None = None
     group: Ints | None = None
     is_truth_table: bool = False
+    setting: Ints | None = None
 
     @property
     def labels(self) -> Ints | None:
@@ -68,11 +71,12 @@ class Rows:
             None if self.replicate is None else shared(self.replicate[rows]),
             None if self.group is None else shared(self.group[rows]),
             self.is_truth_table,
+            None if self.setting is None else shared(self.setting[rows]),
         )
 
     def labelled(self, groups: Ints | None, *, find_replicates: bool) -> Rows:
         """Return these rows with the ``groups`` of the given rows, and with their replicates."""
-        group = replicate = None
+        group = replicate = setting = None
         if groups is not None:
             # A row that was given in several groups joins the first of them.
             lowest = np.full(len(self.X) + 1, groups.max())
@@ -81,9 +85,11 @@ class Rows:
                 lowest = lowest[self.position[self.source]]
             group = lowest[: len(self.X)]
         if find_replicates and not self.is_truth_table:
-            replicate = replicate_labels(self.X)
-            replicate = shared(replicate if group is None else group * len(group) + replicate)
-        return replace(self, replicate=replicate, group=None if group is None else shared(group))
+            replicate, setting = find_twins(self.X)
+        if group is not None:
+            replicate = None if replicate is None else shared(group * len(group) + replicate)
+            group, setting = shared(group), None
+        return replace(self, replicate=replicate, group=group, setting=setting)
 
     def merged(self) -> tuple[Rows, Ints]:
         """Return a row for each specimen, the mean of its replicates, and where each row went."""

@@ -4,6 +4,8 @@ Replicates share most of their noise. A model that is tested on one after traini
 is rewarded for fitting that noise, so they are left out together, or merged into their mean.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
@@ -30,19 +32,37 @@ _CLUMPED = 0.6
 _MISSING = ("None", "nan", "<NA>", "NaT")
 
 
-def replicate_labels(X: Floats) -> Ints:
-    """Number the specimens from 0, so that rows with equal or nearly equal inputs share a label.
+class Twins(NamedTuple):
+    """Labels from 0, shared by rows with equal or nearly equal inputs. At most one is not None.
 
-    Rows of a few fixed settings, such as categories alone, each keep a label of their own. New rows
-    will have those same settings, so what a setting's rows have in common is signal.
+    Rows are replicates of a ``specimen``, unless they have a few fixed settings. New rows may have
+    those same settings, so what a setting's rows have in common is signal. A ``setting`` is given
+    only if some input has three levels or more, and so may be a number to interpolate along.
     """
+
+    specimen: Ints | None = None
+    setting: Ints | None = None
+
+
+def replicate_labels(X: Floats) -> Ints:
+    """Number the specimens from 0. A row that is no replicate keeps a label of its own."""
+    specimen = find_twins(X).specimen
+    return np.arange(len(X)) if specimen is None else specimen
+
+
+def find_twins(X: Floats) -> Twins:
+    """Find the rows with equal or nearly equal inputs, and tell what they are."""
     labels, first = _equal_rows(X)
     if _FEWEST_SPECIMENS < len(first) <= _MAX_ROWS:
         clumps = _nearly_equal_rows(X[first])
         labels, first = clumps[labels], first[np.unique(clumps, return_index=True)[1]]
-    if len(first) == len(X) or _are_fixed_settings(X[first], len(X)):
-        return np.arange(len(X))
-    return labels
+    if len(first) == len(X):
+        return Twins()
+    n_levels = 1 + np.count_nonzero(np.diff(np.sort(X[first], axis=0), axis=0), axis=0)
+    if n_levels.max() <= 2:
+        return Twins()
+    is_fixed = _are_fixed_settings(n_levels, len(first), len(X))
+    return Twins(setting=labels) if is_fixed else Twins(specimen=labels)
 
 
 def _equal_rows(X: Floats) -> tuple[Ints, Ints]:
@@ -84,13 +104,12 @@ def _nearly_equal_rows(X: Floats) -> Ints:
     return np.unique(clumps, return_inverse=True)[1]
 
 
-def _are_fixed_settings(settings: Floats, n_rows: int) -> bool:
+def _are_fixed_settings(n_levels: Ints, n_settings: int, n_rows: int) -> bool:
     """Tell whether the distinct inputs are the levels of a design, rather than specimens."""
-    n_levels = 1 + np.count_nonzero(np.diff(np.sort(settings, axis=0), axis=0), axis=0)
-    if len(settings) < _FEWEST_SPECIMENS or n_levels.max() <= 2:
+    if n_settings < _FEWEST_SPECIMENS:
         return True
-    is_grid = 2 * n_levels.max() <= len(settings) or np.sum(n_levels > 1) == 1
-    return bool(is_grid and n_rows > _MANY_REPLICATES * len(settings))
+    is_grid = 2 * n_levels.max() <= n_settings or np.sum(n_levels > 1) == 1
+    return bool(is_grid and n_rows > _MANY_REPLICATES * n_settings)
 
 
 def group_codes(groups: ArrayLike, n_rows: int) -> Ints:

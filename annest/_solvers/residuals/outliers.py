@@ -7,6 +7,9 @@ size of errors there. A large one is treated in one of three ways:
 - It is *gross*, and the row is left out, if the tail of the other errors could not have reached it.
 - Otherwise it is the far end of a real, heavy tail. It is pulled in, so that the model does not
   chase it, and what it loses is shared among all rows, so that the mean stays.
+
+On few rows, a wrong target spoils the predictions for all the others, and hides among their errors.
+So one that stands far apart is left out on trial, and replicates are judged by each other.
 """
 
 from collections.abc import Callable
@@ -17,7 +20,8 @@ import numpy as np
 from annest._solvers.prepare.weights import shares
 from annest._solvers.residuals.neighbours import borne_out
 from annest._solvers.residuals.ramps import fit_ramps, relative_size
-from annest._solvers.residuals.tail import tail_limits
+from annest._solvers.residuals.tail import stands_apart, tail_limits
+from annest._solvers.residuals.twins import belied_by_twins
 from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats, Ints
 
@@ -26,6 +30,10 @@ type OutOfSample = Callable[[Ints], Floats]
 
 # With fewer rows than this, an error cannot be told from the signal.
 _FEWEST_ROWS = 8
+# With more than this, one wrong target cannot hide by spoiling the fit.
+_MOST_TRIAL_ROWS = 40
+# A far target may be real if the model puts its row among this share of the lowest, or the highest.
+_OUTERMOST = 0.1
 # An error is large at this many times the root mean square of them all, and is pulled in to that.
 _LARGE = 4.5
 # Where the noise is low, an error must still be this many times that of the whole table.
@@ -54,26 +62,54 @@ class Judged(NamedTuple):
 
 
 def fit_resistant(
-    X: Floats, Y: Floats, weight: Floats, fit: Callable[[Bools, Floats], OutOfSample]
+    X: Floats,
+    Y: Floats,
+    weight: Floats,
+    fit: Callable[[Bools, Floats], OutOfSample],
+    twins: Ints | None = None,
 ) -> Judged:
     """Call ``fit(kept_rows, targets)`` until its errors call for no more cleaning.
 
     That takes one call on clean data, and on data whose wrong targets are plain without a model.
+    Rows that share one of the labels ``twins`` have the same inputs.
     """
     used, sample = clean_targets(X, Y, None, weight), spread_rows(len(X), _JUDGED_ROWS)
+    twins = twins if len(sample) == len(X) else None
+    convicted = used.gross | belied_by_twins(Y, twins, None)
+    used = Cleaned(convicted | _on_trial(Y, convicted), used.Y)
     for refits_left in range(_MAX_REFITS, -1, -1):
         out_of_sample = fit(~used.gross, used.Y)
         expected = out_of_sample(sample)
         fitted = Cleaned(used.gross[sample], used.Y[sample])
-        found = clean_targets(X[sample], Y[sample], expected, weight[sample], fitted.gross)
-        if not (refits_left and _differ(fitted, found, expected, weight[sample])):
+        found = clean_targets(X[sample], Y[sample], expected, weight[sample], convicted[sample])
+        found.gross[belied_by_twins(Y[sample], twins, expected)] = True
+        if (tried := fitted.gross & ~convicted[sample]).any():
+            found.gross[tried] &= not _leads_there(Y[tried], expected[tried], expected[~tried])
+        is_acquitted = np.any(tried & ~found.gross)
+        if not (refits_left and (is_acquitted or _differ(fitted, found, expected, weight[sample]))):
             break
         if len(sample) < len(X):
             found = clean_targets(X, Y, out_of_sample(np.arange(len(X))), weight, used.gross)
-        used = found
+        used, convicted = found, found.gross
     gross = used.gross.copy()
     gross[sample] = found.gross if len(sample) == len(X) else gross[sample] | found.gross
     return Judged(gross, sample, expected)
+
+
+def _on_trial(Y: Floats, gross: Bools) -> Bools:
+    """Mark the targets that the first fit to a small table should do without."""
+    marks = np.zeros(len(Y), dtype=bool)
+    if _FEWEST_ROWS <= len(Y) <= _MOST_TRIAL_ROWS and not gross.any():
+        for y in Y.T:
+            # The top of a skewed target stands apart too, but not in logarithms.
+            marks |= stands_apart(y) & stands_apart(np.log(y) if y.min() > 0 else y)
+    return marks & (marks.sum() == 1)
+
+
+def _leads_there(target: Floats, expected: Floats, of_others: Floats) -> bool:
+    """Tell whether a row errs the way the model was heading, as at the foot of a steep curve."""
+    low, high = np.quantile(of_others, [_OUTERMOST, 1 - _OUTERMOST], axis=0)
+    return bool(np.all(np.where(target < expected, expected < low, expected > high)))
 
 
 def _differ(old: Cleaned, new: Cleaned, expected: Floats, weight: Floats) -> bool:
@@ -160,6 +196,6 @@ def _local_scale(X: Floats, expected: Floats, errors: Floats, telling: Bools) ->
     rows = np.flatnonzero(telling)
     rows = rows[spread_rows(len(rows), _JUDGED_ROWS)]
     size = np.abs(errors[rows, None])
-    size = size.clip(max=np.quantile(size, _CUT))
+    size = size.clip(max=np.quantile(size, _CUT, method="lower"))
     ramps = fit_ramps(X[rows], expected[rows, None], size, shares(np.ones(len(rows))), len(rows))
     return relative_size(ramps, X, expected[:, None])[:, 0]

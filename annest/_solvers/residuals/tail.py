@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import exprel, fdtrc, ndtr, ndtri, stdtrit
 
-from annest._types import Floats
+from annest._types import Bools, Floats
 
 # The chance that a table with such a tail has any row beyond the limit.
 _FALSE_ALARM = 0.003
@@ -22,6 +22,12 @@ def tail_limits(errors: Floats) -> tuple[float, float]:
     ordered = np.sort(errors)
     below, above = _limits_from_body(ordered)
     return min(below, _limit_from_top(-ordered)), min(above, _limit_from_top(ordered[::-1]))
+
+
+def stands_apart(values: Floats) -> Bools:
+    """Mark a value that is farther from the others than those are from end to end (Dixon, 1950)."""
+    least, low, high, most = np.sort(values)[[0, 1, -2, -1]]
+    return np.asarray((values < low - (most - low)) | (values > high + (high - least)))
 
 
 def _limits_from_body(ordered: Floats) -> tuple[float, float]:
