@@ -35,6 +35,8 @@ class ExpertCorrection(Correction):
         Its share in the estimates.
     """
 
+    second_opinion_: Correction
+
     def __init__(
         self,
         roles: list[str],

@@ -66,7 +66,7 @@ class Encoding:
 
     def gaps(self, table: Frame) -> Bools:
         """Mark the cells that `encode` fills with a typical value, as rows x `plans`."""
-        gaps = np.zeros((len(table.rows), len(self.plans)), dtype=bool, order="F")
+        gaps: Bools = np.zeros((len(table.rows), len(self.plans)), dtype=bool, order="F")
         for found, (label, plan) in zip(gaps.T, self.plans.items(), strict=True):
             if plan["role"] != "date" and not plan.get("is_box"):
                 read = _category_codes if plan["role"] == "category" else _values
