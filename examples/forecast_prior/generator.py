@@ -312,6 +312,13 @@ class Series:
             values = values * (self.spells(self.between(1, 6), self.between(1, 2 * self.slow)) == 0)
         if self.maybe(0.15):
             values = values + self.between(0.3, 10)
+        if self.maybe(0.08 if self.kind.day else 0.02):  # Brief outages, which are the usual kind.
+            values = values * (
+                self.spells(self.between(1, 5), self.between(1, self.fast / 2 + 1)) == 0
+            )
+        if self.maybe(0.04):  # Intermittent: nothing but bursts.
+            sizes = rng.lognormal(0, self.between(0.1, 1.2), self.n)
+            values = values * sizes * (rng.random(self.n) < self.between(0.005, 0.4))
         if self.maybe(0.05):  # Saturated, or resting on a floor for much of the time.
             values = np.minimum(values, np.quantile(values, rng.uniform(0.6, 0.97)))
         if self.maybe(0.05):

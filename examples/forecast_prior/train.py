@@ -37,6 +37,12 @@ def draw_samples(rng):
         ).astype(int)
         late = rng.uniform(0.3, 1, PER_SERIES) ** rng.choice([1, 5], PER_SERIES, p=[0.93, 0.07])
         origins = 1 + (late * (n - series.horizon)).astype(int)
+        # Some follow a sudden change. Those are rare, but it is then that forecasts go wrong.
+        jumps = np.nan_to_num(np.abs(np.diff(values[: n - series.horizon], prepend=values[0])))
+        for jump in np.argsort(-jumps)[:2]:
+            if jumps[jump] > 8 * np.median(jumps):
+                after = jump + 1 + (series.fast * rng.random(4) ** 3).astype(int)
+                origins[rng.choice(PER_SERIES, 4)] = after.clip(max=n - series.horizon)
         known = ~np.isnan(values)
         kept = known[origins + leads] & (origins > known.argmax())
         if kept.sum() > 1 and np.nanstd(values) > 0:

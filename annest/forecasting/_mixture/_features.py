@@ -138,10 +138,13 @@ def _scale(
     error = np.minimum(usual, 3 * np.sort(usual, axis=0)[-3]).mean(axis=0)
     change = tables.change(queries, queries.last, np.minimum(queries.age, 4 * queries.long))
     scale = 0.5 * (error + disagreement) + 0.02 * change
-    # A series that is constant but for rare events has only those to give it a scale.
-    events = tables.spikes(queries, queries.last, queries.age) ** 2
-    rounding = 1e-12 * np.abs(center) + 1e-300
-    return np.where(scale > rounding, scale, 30 * events + rounding)
+    # A series that mostly stands still has only its rare events to give it a scale. Each makes two
+    # moves, and their size is averaged in square roots, so that one glitch counts for little.
+    moves = tables.moves(queries, queries.last, queries.age)
+    size = (2 * tables.spikes(queries, queries.last, queries.age) / (moves + 1e-12)) ** 2
+    return np.asarray(
+        np.maximum(scale, (moves < 0.5) * size / 10) + 1e-12 * np.abs(center) + 1e-300
+    )
 
 
 def _landmarks(tables: Tables, queries: Queries) -> Floats:

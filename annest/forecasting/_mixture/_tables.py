@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annest._types import Floats, Ints
+from annest._types import Bools, Floats, Ints
 from annest.forecasting._mixture._seasons import YEARLY, part_of, week_of
 
 #: A value is a spike if it lies this many usual steps from the median of the latest three. For
@@ -43,7 +43,7 @@ class Queries(NamedTuple):
 class RunningMean:
     """Means over any span of a table, from its running sum."""
 
-    def __init__(self, series: Floats) -> None:
+    def __init__(self, series: Floats | Bools) -> None:
         self.sums = np.cumsum(series, axis=1).ravel()
         self.by_span: dict[int, Floats] = {}
 
@@ -93,6 +93,7 @@ class Tables:
         #: Means of square roots give less weight to bursts.
         self.root = RunningMean(np.sqrt(np.abs(clean)))
         self.change = RunningMean(np.abs(clean - _delayed(clean, 1)))
+        self.moves = RunningMean(filled != _delayed(filled, 1))
         self.spikes = RunningMean(np.sqrt(np.abs(filled - clean)))
 
     def ask(self, series: Ints, origins: Ints, targets: Ints) -> Iterator[tuple[Ints, Queries]]:
