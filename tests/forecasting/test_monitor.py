@@ -233,6 +233,23 @@ def test_overlapping_late_and_bad_readings_lose_nothing(model):
     assert_allclose(monitor.forecaster.history_[-5:].ravel(), NEW[40:45])
 
 
+def test_one_reading_from_the_future_does_not_blind_the_monitor(model):
+    monitor, readings = Monitor(model), plus(60, 30)
+    monitor.observe(readings[:10])
+    monitor.observe(readings[10:11].shift(freq="30D"))
+    with pytest.warns(UserWarning, match="dropped"):
+        found = monitor.observe(readings[10:60])
+    assert_allclose(found.score, find_anomalies(model, readings[:60]).score[10:])
+    assert ("spike", 30, 30) in spans(monitor.events)
+
+
+def test_an_outage_is_flagged_at_once_however_noisy_the_link():
+    noisy = SERIES * np.exp(0.5 * NOISE[-1200:])
+    noisy.iloc[810:820] = 0  # At night.
+    found = find_anomalies(SlidingWindowForecaster().fit(noisy[:800]), noisy[800:830])
+    assert spans(found.events) == [("outage", 10, 19)]
+
+
 def test_rows_keep_their_order_and_series_their_names():
     frame = pd.DataFrame({"a": SERIES, "b": 1e6 * SERIES})
     frame.loc[NEW.index[30], "b"] *= 3

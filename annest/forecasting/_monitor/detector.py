@@ -1,7 +1,7 @@
 """Score readings by their forecast errors, against what their series has done before.
 
-Three *checks* run on each series, upwards and downwards: the error over the forecast's spread, the
-error in the series' own units, and the running mean of errors. Each weighs more where the level
+Four *checks* run on each series, upwards and downwards: the error over the forecast's spread, the
+error in the series' own units, and two running means of errors. Each weighs more where the level
 is beyond its past range, and has a limit of its own.
 """
 
@@ -14,13 +14,13 @@ from scipy.special import ndtri
 from annest._types import Bools, Floats
 from annest.forecasting._monitor.limits import commonplace, descending, tail_limits
 
-#: The spans of the running means: of the three checks, and then of the level.
-_SPANS = np.array([1, 1, 16, 1, 4, 16])[:, None]
+#: The spans of the running means: of the four checks, and then of the level.
+_SPANS = np.array([1, 1, 16, 64, 1, 4, 16, 64])[:, None]
 #: Each check's share of the false alarms. They add up to more than 1, as the first two overlap.
-_SHARES = np.array([0.6, 0.5, 0.08])[:, None]
+_SHARES = np.array([0.6, 0.5, 0.05, 0.02])[:, None]
 #: The parts of what is remembered of a block: the peaks of the checks, of the level, and of the
 #: checks outside incidents.
-_CHECKS, _LEVELS, _ORDINARY = slice(0, 3), slice(3, 6), slice(6, 9)
+_CHECKS, _LEVELS, _ORDINARY = slice(0, 4), slice(4, 8), slice(8, 12)
 #: The blocks that are remembered.
 _MEMORY = 256
 #: An error beyond this multiple of its limit corrects no forecast, and joins no mean.
@@ -64,8 +64,8 @@ class Detector:
         #: Up and down x parts x series: the peaks of this block, and the same for past blocks.
         self.peak = np.full((2, _ORDINARY.stop, n_series), np.nan)
         self.peaks = np.full((_MEMORY, *self.peak.shape), np.nan, np.float32)
-        #: Up and down x 3 x series: the ends of the level's range, and the checks' limits.
-        self.records, self.limits = np.full((2, 2, 3, n_series), np.nan)
+        #: Up and down x 4 x series: the ends of the level's range, and the checks' limits.
+        self.records, self.limits = np.full((2, 2, 4, n_series), np.nan)
         self.n_blocks = np.zeros(n_series, dtype=np.intp)
         #: The count of readings, the size of their errors, and the product and square that
         #: give the errors' correlation: as sums over this block, and as means over past ones.
@@ -100,18 +100,20 @@ class Detector:
         spread = spread + 0.6 * self.usual[1] + 2 * self.negligible
         unit = spread * widening / np.sqrt(self.blind_variance)
         bounded, level = ((values - median) / spread).clip(-3, 3), values - self.center
-        latest = np.array([error / unit, error / widening, bounded, level, level, level])
+        latest = np.array([error / unit, error / widening, bounded, bounded, *[level] * 4])
         means = ((_SPANS - 1) * self.means + 2 * latest) / (_SPANS + 1)
 
         checks, levels = np.split(np.array([means, -means]), 2, axis=1)
         width = self.records.sum(axis=0) + 4 * self.usual[1] + self.negligible
         novelty = np.fmax((levels - self.records) / width, 0)
         # Each check goes with the level over its own span.
-        weights = 1 + _EXTRA_WEIGHT * np.minimum(novelty[:, [0, 0, 2]] / _FAR_BEYOND, 1)
+        weights = 1 + _EXTRA_WEIGHT * np.minimum(novelty[:, [0, 0, 2, 3]] / _FAR_BEYOND, 1)
         checks = checks * weights
         ratios = checks / self.limits
-        # The mean of errors outlasts their cause, so it counts only while they go on.
-        ratios[:, 2] *= np.where(bounded * means[2] > means[2] ** 2 / 3, 1, 0.25)
+        # A mean of errors outlasts their cause, so it counts only while they go on.
+        ratios[:, 2:] *= np.where(
+            np.array([bounded, means[2]]) * means[2:4] > means[2:4] ** 2 / 3, 1, 0.25
+        )
         alone = ratios[:, :2].max(axis=(0, 1))
         # An incident goes on at a lower limit, so that it does not fall apart where errors dip.
         held = np.where(error * self.alarmed > self.alarmed**2 / 2, 1.5, 1)
@@ -180,8 +182,8 @@ class Detector:
         learned = tail_limits(peaks[:, :, _ORDINARY], n, due * _SHARES / in_runs)
 
         # The first blocks lean on the limits of normal errors, made generous.
-        lasting = np.sqrt((1 + self.correlation) / (1.2 - self.correlation) / _SPANS[2])
-        deviations = [np.ones(len(n)), 1.25 * (self.usual[1] + self.negligible), lasting]
+        lasting = np.sqrt((1 + self.correlation) / (1.2 - self.correlation) / _SPANS[2:4])
+        deviations = [np.ones(len(n)), 1.25 * (self.usual[1] + self.negligible), *lasting]
         normal, trust = -ndtri(self.rate * _SHARES) * deviations, n**2 / (n**2 + 16)
         limits = np.maximum(trust * learned + (1 - trust) * 1.5 * normal, 0.7 * normal)
         limits = np.maximum(limits, commonplace(peaks[:, :, _CHECKS], n, due))

@@ -75,6 +75,8 @@ class Monitor(Saved):
         self._fitted = fitted._with_panel(panel.tail(1))
         #: The state before the latest step, and its rows. More of them may come, from other series.
         self._open: tuple[Watch, Floats] | None = None
+        #: The two above as they were before the latest step, if that came alone after a long gap.
+        self._before_leap: tuple[Watch, tuple[Watch, Floats] | None] | None = None
 
     @property
     def events(self) -> list[Event]:
@@ -109,6 +111,17 @@ class Monitor(Saved):
         watch, is_first = self._watch.copy(), self._open is None
         rows = watch.panel.align(X, y, after=None if is_first else watch.step - watch.dropped)
         steps = rows.steps + watch.dropped
+        if self._before_leap and self._before_leap[0].step <= steps.max() < watch.step - 1:
+            (time,) = watch.panel.times(np.array([watch.step - 1 - watch.dropped]))
+            warn(
+                f"Readings go on from long before the last one, of {time}, which is therefore "
+                "dropped. If its time was right, pass it again in its turn."
+            )
+            (self._watch, self._open), self._before_leap = self._before_leap, None
+            return self.observe(X, y)
+        if (new := np.unique(steps[steps >= watch.step])).size:
+            is_leap = len(new) == 1 and new[0] > watch.step + watch.block
+            self._before_leap = (self._watch, self._open) if is_leap else None
         if steps.max() > watch.step + _LONGEST_PLAIN_GAP:
             refuse_strays(watch.panel.grid, rows, watch.step - watch.dropped)
         # A row holds the inputs and then the values, so that series can join at its end.

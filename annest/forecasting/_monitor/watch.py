@@ -28,6 +28,7 @@ _REPLAYED_STEPS, _REPLAYED_VALUES = 2400, 200_000
 _LEVELS = np.array([0.16, 0.5, 0.84])
 #: A reading below this share of its forecast is silence.
 _SILENT = 0.02
+_LEAST_OUTAGE_SCORE = 1.1
 #: For this many times ``patience``, a return from a new level to the old one is no anomaly.
 _GRACE = 12
 #: What is kept for each series, and its value at first.
@@ -152,6 +153,11 @@ class Watch:
         expected, score = results[0], results[3]
 
         positions = np.full(len(values), -1)
+        # On a noisy series even a zero may lie within the limits of an error.
+        is_low = (np.abs(values) < _SILENT * expected) & (np.abs(score) <= 1)
+        for series in np.flatnonzero(is_low).tolist():
+            if self._is_never_so_low(series, seen[series]):
+                score[series] = -_LEAST_OUTAGE_SCORE
         flagged = np.flatnonzero((np.abs(score) > 1) | is_silent).tolist()
         kept = seen.copy()
         kept[flagged] = verdict.band[0, flagged]
@@ -240,6 +246,14 @@ class Watch:
         # Counting gaps rather than their steps keeps one long gap from excusing the next.
         chance = (n_gaps / (is_seen.sum(axis=0) + 1)).clip(1e-12, 0.99)
         self.state["long_gap"] = np.log(self.detector.rate) / np.log(chance)
+
+    def _is_never_so_low(self, series: int, value: float) -> bool:
+        """Tell whether a value stands clear below a series' lowest, by the gaps among those."""
+        past = self.panel.values[:, series]
+        if value >= np.fmin.reduce(past):
+            return False
+        lowest = np.unique(past[~np.isnan(past)])[:6]
+        return len(lowest) == 6 and bool(lowest[0] - value > 3 * np.diff(lowest).mean())
 
     def _kind(self, series: int, value: float, expected: float, is_sudden: bool) -> str:
         """Tell what kind of event an anomaly would be on its own. Silence starts an outage."""
