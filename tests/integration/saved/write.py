@@ -3,8 +3,10 @@
 Run it once for each release that changes the format. Never rewrite the folder of a published one.
 """
 
+import copy
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -17,9 +19,17 @@ from sklearn.pipeline import make_pipeline
 import annest
 from annest import SlidingWindowForecaster
 from annest.datasets import make_mackey_glass, make_projects, make_traffic
-from annest.effort import CocomoRegressor, EffortEncoder, EffortRegressor
-from annest.forecasting import make_rolling_scorer
+from annest.effort import (
+    AnalogyRegressor,
+    ATLMRegressor,
+    CocomoRegressor,
+    EffortEncoder,
+    EffortRegressor,
+    LP4EERegressor,
+)
+from annest.forecasting import Monitor, make_rolling_scorer
 from annest.metrics import make_pred_scorer
+from annest.regressors._base import ScaledRegressor
 
 
 def regressors(rng):
@@ -68,9 +78,41 @@ def effort_models(rng):
         "effort_given": EffortRegressor(annest.ELMRegressor(10, random_state=0)),
         "cocomo": CocomoRegressor(),
         "encoder": EffortEncoder(),
+        "atlm": ATLMRegressor(),
+        "lp4ee": LP4EERegressor(),
+        "analogy": AnalogyRegressor(),
     }
     models = {name: model.fit(projects[:30], effort[:30]) for name, model in estimators.items()}
     return models, {"projects": projects[30:].to_dict("list")}
+
+
+def table_models(rng):
+    """Return stacks, of which the larger has tried every member, and new rows for them."""
+    X = pd.DataFrame(
+        {
+            "heat": rng.uniform(20, 80, 65).round(1),
+            "line": rng.choice(["north", "south"], 65),
+            "day": pd.date_range("2024-01-01", periods=65).strftime("%Y-%m-%d"),
+        }
+    )
+    y = np.exp(X["heat"] / 25 + (X["line"] == "north") + 0.1 * rng.normal(size=65))
+    two = pd.DataFrame({"yield": y, "cost": (3 * X["heat"]).mask(np.arange(65) % 5 == 0)})
+    models = {
+        "table": annest.TableRegressor().fit(X[:60], y[:60]),
+        "table_two_outputs": annest.TableRegressor().fit(X[:20], two[:20]),
+    }
+    return models, {"batches": X[60:].to_dict("list")}
+
+
+def monitors():
+    """Return monitors that are in the middle of an outage on one of two links."""
+    links = make_traffic(130, samples_per_day=6, n_links=2, as_frame=True, random_state=0)
+    links.iloc[125:, 1] = 0
+    found = {}
+    for name, estimator in {"monitor": None, "monitor_given": Ridge()}.items():
+        found[name] = Monitor(SlidingWindowForecaster(estimator).fit(links[:110]))
+        found[name].observe(links[110:])
+    return found
 
 
 def forecasters(rng):
@@ -104,6 +146,7 @@ def forecasters(rng):
         "automatic_direct": fitted(series, strategy="direct", max_horizon=4),
         "automatic_inputs": fitted(plan, sales),
         "automatic_several": fitted(links),
+        "automatic_holidays": fitted(working_days, holidays=["2024-01-15"], bounds=(0, 52)),
         "given_zoned": fitted(series.tz_localize("Europe/Paris"), estimator=layer),
         "given_direct": fitted(series, estimator=Ridge(), strategy="direct", max_horizon=4),
         "given_logs": fitted(months, estimator=Ridge(), window=3, target_transform="log"),
@@ -118,7 +161,9 @@ def fitted_models():
     """Return a fitted model of each kind, by name, and the new rows of each job as plain lists."""
     rng = np.random.default_rng(0)
     (networks, table), (estimators, projects) = regressors(rng), effort_models(rng)
-    return networks | estimators | forecasters(rng), table | projects
+    stacks, batches = table_models(rng)
+    models = networks | estimators | forecasters(rng) | stacks | monitors()
+    return models, table | projects | batches
 
 
 def forecasts(model):
@@ -145,6 +190,16 @@ def answers(model, new_rows):
     match model:
         case SlidingWindowForecaster():
             found = forecasts(model)
+        case Monitor():
+            resumed = copy.deepcopy(model)
+            seen = resumed.observe(np.tile([[90.0, 0.0], [900.0, 80.0]], (8, 1)))
+            sizes = [event.n_points for event in resumed.events]
+            found = {"expected": seen.expected, "score": seen.score, "events": sizes}
+        case annest.TableRegressor():
+            batches = pd.DataFrame(new_rows["batches"])
+            found = {"predict": model.predict(batches), "interval": model.predict_interval(batches)}
+        case ATLMRegressor() | LP4EERegressor() | AnalogyRegressor():
+            found = {"predict": model.predict(projects)}
         case GridSearchCV(estimator=SlidingWindowForecaster()):
             times = np.arange(100, 106)[:, None]
             found = {"score": model.score(times, model.best_estimator_.history_[-6:, 0])}
@@ -164,6 +219,11 @@ def answers(model, new_rows):
             found = {"predict": model.predict(table), "std": model.predict(table, True)[1]}
         case _:
             found = {"predict": model.predict(table)}
+    with suppress(ValueError):  # Models of format 1 and imported networks have neither.
+        if isinstance(model, EffortRegressor):
+            found["total"] = model.predict_total(projects).quantile(0.8)
+        elif isinstance(model, ScaledRegressor):
+            found["interval"] = model.predict_interval(table)
     return {name: np.asarray(values, dtype=float).tolist() for name, values in found.items()}
 
 
