@@ -30,6 +30,8 @@ GROUP_SIZE = 2**16
 PATH_BACKTESTS = 30_000
 #: The gate is tuned on as many series as hold about this many readings.
 TUNED_READINGS = 2_000_000
+#: How densely `gated_quantiles` runs the gate. A large fleet gives up a little accuracy for speed.
+KNOTS, SPARSE_KNOTS, LARGE_FLEET = (4, 16), (1, 6), 1000
 #: Other seasons replace the calendar's only if they cut the error by this share.
 HEAD_START = 0.05
 #: Real series change in more ways than the gate has seen, so its bands are made this much wider.
@@ -82,6 +84,7 @@ class Mixture:
     def fit(self, history: History) -> Self:
         """Find the seasons, bounds and effects, tune the gate, and try a window regressor."""
         self.gate_ = load_prior()
+        self.knot_density_ = [*SPARSE_KNOTS] if history.values.shape[1] > LARGE_FLEET else [*KNOTS]
         self.window_: WindowExpert | None = None
         self.bounds_ = list(find_bounds(history.values))
         if isinstance(self.seasons, str):
@@ -183,7 +186,7 @@ class Mixture:
                 series, rows = np.indices((answers.shape[1], len(targets[block]))).reshape(2, -1)
                 rows += block.start
                 for places, queries in view.ask(series, starts[rows], local[rows]):
-                    gated = gated_quantiles(self.gate_, view.tables, queries)
+                    gated = gated_quantiles(self.gate_, view.tables, queries, self.knot_density_)
                     answers[rows[places], series[places]] = interpolate(gated, levels[None])
             answers += effect_sizes(self.effects_, history, group, starts, targets)[..., None]
         return quantiles.reshape(len(origins), len(steps), n_series, -1)

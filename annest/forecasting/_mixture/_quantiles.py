@@ -14,19 +14,20 @@ from annest.forecasting._mixture._tables import Queries, Tables
 BLOCK = 192
 #: A step is gated by itself if its usual value departs from the blend by this many usual errors.
 SURPRISE = 4.0
-#: The gate runs this often as the lead doubles, and at least this often in the shortest season.
-KNOTS_PER_OCTAVE, KNOTS_PER_SEASON = 4, 16
 
 
-def gated_quantiles(weights: Weights, tables: Tables, queries: Queries) -> Floats:
+def gated_quantiles(
+    weights: Weights, tables: Tables, queries: Queries, density: list[int]
+) -> Floats:
     """Return queries x `LEVELS`.
 
     Where a season has hundreds of steps, neighbouring leads want the same blend. So the gate,
     which costs twenty times as much as the experts, runs at a few leads, the knots, and serves
-    those nearby.
+    those nearby. ``density`` has their count as the lead doubles, and the least in a season.
     """
-    widest = max(min(tables.seasons, default=0) // KNOTS_PER_SEASON, 1)
-    spacing = 2 ** np.log2(np.clip(queries.lead // KNOTS_PER_OCTAVE, 1, widest)).astype(np.intp)
+    per_octave, per_season = density
+    widest = max(min(tables.seasons, default=0) // per_season, 1)
+    spacing = 2 ** np.log2(np.clip(queries.lead // per_octave, 1, widest)).astype(np.intp)
     leads = queries.lead // spacing * spacing + spacing // 2
     _, first, knot_of = np.unique(
         queries.last * (leads.max() + 1) + leads, return_index=True, return_inverse=True

@@ -63,6 +63,8 @@ class Watch:
         self.cycles = sorted({*model.seasons_, *panel.calendar.seasons} - {1, 2, 3, 4})
         self._replay(panel.history)
         self.start(panel)
+        if self.stride > 1:  # The first reading should not have to wait for its forecasts.
+            self.prepare(np.zeros((1, panel.values.shape[1])), panel.inputs[:1])
 
     def start(self, panel: Panel) -> None:
         """Make ready for the step after a history."""

@@ -49,7 +49,7 @@ def test_sharing_the_gate_between_leads_keeps_a_daily_job():
     curve = 100 + 30 * np.sin(steps * np.pi / 144) + 200 * (steps % 288 == 171)
     tables = Tables((curve + RNG.normal(0, 3, len(steps)))[:-288, None], [288])
     weights, queries = load_prior(), ask(tables, 2880, 288)
-    shared = _quantiles.gated_quantiles(weights, tables, queries)[:, MEDIAN]
+    shared = _quantiles.gated_quantiles(weights, tables, queries, [4, 16])[:, MEDIAN]
     each = [
         features.center + features.scale * Pass(weights, features).quantiles[:, MEDIAN]
         for _, features in _quantiles.described(tables, queries)
