@@ -1,6 +1,6 @@
 """Time the forecaster beside skforecast and mlforecast, with the same regressor, lags and values.
 
-python examples/benchmarks/forecast_speed.py [backtests] [single] [many] [automatic]
+python examples/benchmarks/forecast_speed.py [backtests] [single] [many]
 """
 
 import numpy as np
@@ -42,7 +42,6 @@ def backtests():
     folds = TimeSeriesFold(
         24, len(series) - n_test, fold_stride=1, allow_incomplete_fold=False, verbose=False
     )
-    table = pd.DataFrame({"unique_id": 0, "ds": series.index, "y": series.to_numpy()})
     for name, regressor in {"Ridge": RIDGE, "ELM": ELM, "LM": LM}.items():
 
         def mine(regressor=regressor):
@@ -55,14 +54,8 @@ def backtests():
                 model, series, folds, "mean_absolute_error", show_progress=False
             )[1]["pred"]
 
-        def mlforecast(regressor=regressor):
-            model = MLForecast({"pred": regressor}, freq="h", lags=range(1, LAGS + 1))
-            return model.cross_validation(table, 250, 24, step_size=1, refit=False)["pred"]
-
         work = f"Backtest, 250 origins x 24 steps, {name}"
         compare(work, "skforecast", skforecast, mine)
-        if name == "Ridge":
-            compare(work, "mlforecast", mlforecast, mine, repeats=1, warm_up=False)
 
 
 def single():
@@ -98,17 +91,5 @@ def many():
     compare("1,000 series x 1,000 points, fit and 24 steps, Ridge", "mlforecast", mlforecast, mine)
 
 
-def automatic():
-    header("Automatic fit", "Seconds")
-    for name, series in {
-        "1,000 hourly points": fetch_traffic("backbone-hourly")[:1000],
-        "19,888 five-minute points": fetch_traffic("backbone-5min"),
-    }.items():
-        row(
-            name,
-            timed(lambda s=series: SlidingWindowForecaster().fit(s), repeats=1, warm_up=False)[0],
-        )
-
-
 if __name__ == "__main__":
-    run_sections(backtests, single, many, automatic)
+    run_sections(backtests, single, many)

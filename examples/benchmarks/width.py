@@ -18,7 +18,7 @@ from timing import header, peak_megabytes, row, run_sections, timed
 import annest
 from annest import SlidingWindowForecaster, datasets, metrics
 from annest.effort import CocomoRegressor, EffortEncoder, EffortRegressor
-from annest.forecasting import backtest, find_anomalies, make_windows
+from annest.forecasting import backtest, find_anomalies, make_windows, time_to_threshold
 from annest.model_selection import compare_models, training_size_sweep
 
 SIZES = (50, 5_000, 500_000)
@@ -115,15 +115,16 @@ def traffic(n_steps, seed=0):
 
 
 def forecaster_calls(series, estimator=None):
-    past, new = series[: -len(series) // 10], series[-len(series) // 10 :]
+    n_new = min(len(series) // 10, 500)
+    past, new = series[:-n_new], series[-n_new:]
     model, horizon = SlidingWindowForecaster(estimator), min(24, len(new))
     yield "fit", seconds(model.fit, past)
     yield "forecast", seconds(model.forecast, horizon)
-    yield "forecast_interval", once(model.forecast_interval, horizon)
-    yield "the same again", seconds(model.forecast_interval, horizon)
+    yield "forecast_interval, first call", once(model.forecast_interval, horizon)
     yield "forecast_samples", seconds(model.forecast_samples, horizon, n_samples=200)
     yield "score", seconds(model.score, new)
-    yield "find_anomalies in a tenth", seconds(find_anomalies, model, new)
+    yield "find_anomalies", seconds(find_anomalies, model, new)
+    yield "time_to_threshold", seconds(time_to_threshold, model, 1e4, within="365D")
     if len(series) > 100:
         yield "forecast 1,000 steps", seconds(model.forecast, 1000)
     yield "backtest", seconds(backtest, model, series, horizon=horizon, test_size=len(new))
@@ -134,9 +135,6 @@ def forecaster_calls(series, estimator=None):
 def forecasting():
     by_size("Automatic; steps", lambda n_steps: forecaster_calls(traffic(n_steps)))
     by_size("With Ridge; steps", lambda n_steps: forecaster_calls(traffic(n_steps), Ridge()))
-    header("Automatic; 300 series of 1,000 steps", "Seconds")
-    for cells in forecaster_calls(pd.DataFrame({seed: traffic(1000, seed) for seed in range(300)})):
-        row(*cells)
 
 
 def effort():
@@ -148,6 +146,7 @@ def effort():
             yield f"{name}: all rows", seconds(use, X)
             yield f"{name}: one row", seconds(use, X[:1])
         yield "predict_interval, all rows", seconds(model.predict_interval, X)
+        yield "predict_total, 50 rows", seconds(model.predict_total, X[:50])
         yield "explain, 50 rows", seconds(model.explain, X[:50])
 
     by_size("Projects", calls_at)
