@@ -7,8 +7,6 @@ plain levels, and trends laid on some of the above. None reads another's forecas
 nothing can run away.
 """
 
-from functools import reduce
-
 import numpy as np
 
 from annest._types import Floats, Ints
@@ -95,7 +93,7 @@ def _find_similar(tables: Tables, queries: Queries) -> Ints:
         gaps.append(tables.root(queries, end - back, span * width) - now)
     # A difference of level counts for less than one of shape, since anchoring removes it.
     offset = 0.6 * sum(gaps) / len(gaps)
-    distance = reduce(np.add, (np.abs(gap - offset) for gap in gaps))
+    distance = np.asarray(sum(np.abs(gap - offset) for gap in gaps))
     distance[back >= queries.age] = np.inf
     best = back[np.argsort(distance.T, axis=1, kind="stable")[:, :N_ANALOGUES].T, 0]
     return np.where(best < queries.age, best, best[0])

@@ -16,6 +16,7 @@ from annest.forecasting._cycles import find_seasons
 from annest.forecasting._mixture._effects import effect_sizes, fit_effects
 from annest.forecasting._mixture._experts import FAMILIES, N_ANALOGUES
 from annest.forecasting._mixture._gate import LEVELS, Pass, interpolate, load_prior, widened
+from annest.forecasting._mixture._outages import in_outage
 from annest.forecasting._mixture._paths import backtest_plan, draw_scores, normal_scores
 from annest.forecasting._mixture._quantiles import described, gated_quantiles
 from annest.forecasting._mixture._seasons import season_options, week_of
@@ -141,7 +142,9 @@ class Mixture:
         twins, which = np.unique(twins, return_inverse=True)
         near = np.ptp(self._quantiles(history, now, twins, DECILES)[0], axis=2)[which]
         far = np.ptp(interpolate(quantiles, DECILES[None, None]), axis=2)
-        near = np.fmin(near / np.fmax(far, 1e-300), 1) ** 2
+        # The deciles of a series that is mostly zero have next to no width, and tell nothing.
+        slight = 0.03 * np.ptp(quantiles, axis=2) + 1e-300
+        near = np.fmin((near + slight) / (far + slight), 1) ** 2
 
         paths = np.empty((len(steps), history.values.shape[1], n_paths))
         for block, scores in draw_scores(past, past_steps + 1, steps + 1, near, n_paths, rng):
@@ -195,6 +198,7 @@ class Mixture:
         steps = np.arange(len(history))
         effects = effect_sizes(self.effects_, history, series, steps, steps)
         values = history.values[:, series] - effects
+        values[in_outage(history.values[:, series], min(self.cycles_, default=1))] = np.nan
         # An hour that the clocks skip is a gap, and of one that they repeat the first is kept.
         local = _local(history, steps)
         seen = np.maximum.accumulate(np.append(0, local + 1))
