@@ -12,8 +12,8 @@ from annest._solvers.blocks import row_blocks
 from annest._types import Bools, Floats, Ints
 from annest.forecasting._bounds import within_bounds
 from annest.forecasting._cycles import find_seasons
+from annest.forecasting._glitches import glitches, glitches_in_training
 from annest.forecasting._lagged.errors import MEMORY, PastErrors, Run
-from annest.forecasting._lagged.glitches import glitches, glitches_in_training
 from annest.forecasting._lagged.limits import extremes, fences, learn_limits, lost
 from annest.forecasting._lagged.scaling import Scaling, decode, encode, fit_scaling, padded
 from annest.forecasting._lagged.stepping import needed_lags, step_forward

@@ -224,7 +224,8 @@ def _trends(
         return (now - then) / apart, np.log(ratio) / apart
 
     def compound(rate: Floats, steps: Ints) -> Floats:
-        return np.asarray(np.exp(np.minimum(rate * steps, np.log(MAX_GROWTH))))
+        factor: Floats = np.exp(np.minimum(rate * steps, np.log(MAX_GROWTH)))
+        return factor
 
     # Means over whole seasons, or values whole seasons apart, show growth free of the cycle.
     whole = np.where(age >= 3 * long // 2, long, short)
@@ -268,4 +269,5 @@ def _fold(lead: Ints, period: Ints | int) -> Ints:
 
 def _ratio(root: Floats, other_root: Floats, *, limit: float) -> Floats:
     """Return the ratio of two levels from their square roots, within a factor of ``limit``."""
-    return np.asarray(np.clip((root + _TINY) / (other_root + _TINY), limit**-0.5, limit**0.5) ** 2)
+    ratio: Floats = np.clip((root + _TINY) / (other_root + _TINY), limit**-0.5, limit**0.5) ** 2
+    return ratio

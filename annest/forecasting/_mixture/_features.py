@@ -142,9 +142,8 @@ def _scale(
     # moves, and their size is averaged in square roots, so that one glitch counts for little.
     moves = tables.moves(queries, queries.last, queries.age)
     size = (2 * tables.spikes(queries, queries.last, queries.age) / (moves + 1e-12)) ** 2
-    return np.asarray(
-        np.maximum(scale, (moves < 0.5) * size / 10) + 1e-12 * np.abs(center) + 1e-300
-    )
+    unit: Floats = np.maximum(scale, (moves < 0.5) * size / 10) + 1e-12 * np.abs(center) + 1e-300
+    return unit
 
 
 def _landmarks(tables: Tables, queries: Queries) -> Floats:

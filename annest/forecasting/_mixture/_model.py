@@ -13,6 +13,8 @@ from annest._solvers.blocks import row_blocks
 from annest._types import Floats, Ints
 from annest.forecasting._bounds import find_bounds, range_before, within_bounds
 from annest.forecasting._cycles import find_seasons
+from annest.forecasting._glitches import glitches, ordinary_range
+from annest.forecasting._lagged.scaling import padded
 from annest.forecasting._mixture._effects import effect_sizes, fit_effects
 from annest.forecasting._mixture._experts import FAMILIES, N_ANALOGUES
 from annest.forecasting._mixture._gate import LEVELS, Pass, interpolate, load_prior, widened
@@ -95,6 +97,9 @@ class Mixture:
             self.seasons_, options = self.seasons, [self.seasons]
         self.cycles_ = options[0]
         self.effects_ = fit_effects(history, self.cycles_, self.input_lags)
+        groups = row_blocks(history.values.shape[1], len(history), GROUP_SIZE)
+        #: The least and greatest ordinary value of each series, by which glitches are known.
+        self.range_ = np.hstack([ordinary_range(self._plain(history, some)) for some in groups])
         if len(options) > 1:
             self.cycles_ = self._best_cycles(history, options)
 
@@ -194,11 +199,17 @@ class Mixture:
             answers += effect_sizes(self.effects_, history, group, starts, targets)[..., None]
         return quantiles.reshape(len(origins), len(steps), n_series, -1)
 
+    def _plain(self, history: History, series: slice) -> Floats:
+        """Return some series without their effects, and with brief outages as gaps."""
+        steps, values = np.arange(len(history)), history.values[:, series]
+        plain = values - effect_sizes(self.effects_, history, series, steps, steps)
+        plain[in_outage(values, min(self.cycles_, default=1))] = np.nan
+        return plain
+
     def _view(self, history: History, series: slice) -> View:
-        steps = np.arange(len(history))
-        effects = effect_sizes(self.effects_, history, series, steps, steps)
-        values = history.values[:, series] - effects
-        values[in_outage(history.values[:, series], min(self.cycles_, default=1))] = np.nan
+        steps, values = np.arange(len(history)), self._plain(history, series)
+        low, high = (padded(end, history.values)[series] for end in self.range_)
+        values[glitches(values, low, high, self.cycles_)] = np.nan
         # An hour that the clocks skip is a gap, and of one that they repeat the first is kept.
         local = _local(history, steps)
         seen = np.maximum.accumulate(np.append(0, local + 1))
@@ -225,6 +236,7 @@ class Mixture:
         sample = replace(history, values=history.values[:, series])
         trial = copy(self)
         trial.effects_ = self.effects_ | {"coefficients": self.effects_["coefficients"][series]}
+        trial.range_ = self.range_[:, series]
         reach = min(max(options[0][0], 24), len(history) // 4)
         origins, steps = backtest_plan(sample, reach, 600)
         errors = []

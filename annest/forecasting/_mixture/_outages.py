@@ -4,7 +4,7 @@ import numpy as np
 
 from annest._types import Bools, Floats
 
-#: Zeros are an outage in a series that has had this many readings, with at most this share of zeros,
+#: Zeros are an outage in a series of this many readings so far, with at most this share of zeros,
 _FEWEST_READINGS, _RARE = 20, 0.03
 #: and whose mean is this many times its mean change in a step, which small counts never are.
 _STEADY = 2.5

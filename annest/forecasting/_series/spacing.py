@@ -141,9 +141,10 @@ def _monthly(grid: Grid, local: Floats) -> Grid | None:
     ]
 
     def days_off(rule: Grid) -> Floats:
-        return np.asarray(
-            np.abs(rule.month_ticks(rule.month_counts(local[-60:])) // DAY - dates.astype(int))
+        found: Floats = np.abs(
+            rule.month_ticks(rule.month_counts(local[-60:])) // DAY - dates.astype(int)
         )
+        return found
 
     best = min(rules, key=lambda rule: np.sqrt(days_off(rule)).sum())
     # Monthly readings may be taken a few days early or late.

@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from annest import SlidingWindowForecaster
 from annest.datasets import make_traffic
-from annest.forecasting._lagged.glitches import glitches_in_training
+from annest.forecasting._glitches import glitches_in_training
 
 TRAFFIC = make_traffic(1300, random_state=0)
 

@@ -103,10 +103,26 @@ def test_the_band_of_a_random_walk_keeps_widening():
 def test_glitches_bend_neither_the_forecast_nor_its_band(glitch):
     values = traffic(1000)
     past = values[:-48].copy()
-    past[[200, 640, 928, 947]] = glitch
+    past[[200, 640, 928, 947, 951]] = glitch
     model = fit(hourly(past))
     assert mae(model.forecast(48), values[-48:]) < 5
     assert model.forecast_interval(48).max(axis=None) < 220
+
+
+@pytest.mark.parametrize("n_down", [1, 6])
+def test_a_brief_outage_just_before_the_origin_does_not_lower_the_week(n_down):
+    values = traffic(1168)
+    past = values[:1000].copy()
+    past[-n_down:] = 0
+    assert fit(hourly(past)).forecast(168).sum() == pytest.approx(values[1000:].sum(), rel=0.03)
+
+
+def test_paths_of_an_intermittent_series_hold_its_usual_total():
+    rng = np.random.default_rng(1)
+    bursts = (rng.random(1440) < 0.05) * rng.exponential(100, 1440)
+    totals = fit(hourly(bursts)).forecast_samples(168, n_samples=300).sum() / (168 * bursts.mean())
+    assert totals.quantile(0.25) < 1 < totals.quantile(0.95)
+    assert 0.4 < totals.mean() < 2
 
 
 def test_quantiles_are_calibrated_into_the_tails():

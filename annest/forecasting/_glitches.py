@@ -1,21 +1,20 @@
-"""Find lone readings so far from all others that a regressor should not see them."""
+"""Find lone readings so far from all others that no model should see them."""
 
 import numpy as np
 
 from annest._types import Bools, Floats
-from annest.forecasting._lagged.windows import Past
 
 #: A glitch lies this many times the range of the other readings outside that range.
 _GROSS = 3
 #: At most one reading in this many is a glitch on each side, and none in a very short series.
-_RARITY, _FEWEST_READINGS = 250, 50
+_RARITY, _FEWEST_READINGS = 150, 50
 #: How far the range grows over this many more readings tells how heavy its tails are.
 _TAIL = 8
 
 
 def glitches_in_training(values: Floats, seasons: list[int]) -> Bools:
     """Mark the glitches among steps x series, judged by the readings before and after them."""
-    low, high = _ordinary_range(values)
+    low, high = ordinary_range(values)
     found = glitches(values, low, high, seasons)
     return found & glitches(values[::-1], low, high, seasons)[::-1] if found.any() else found
 
@@ -30,7 +29,8 @@ def glitches(values: Floats, low: Floats, high: Floats, seasons: list[int]) -> B
     if not found.any():
         return found
     earlier = np.full((1 + len(seasons), *values.shape), np.nan)
-    earlier[0] = Past(values).recall(np.arange(len(values)), np.ones(1, np.intp))[0]
+    latest = np.maximum.accumulate(~np.isnan(values) * np.arange(len(values))[:, None])
+    earlier[0, 1:] = np.take_along_axis(values, latest[:-1], axis=0)
     for shifted, season in zip(earlier[1:], seasons, strict=True):
         shifted[season:] = values[:-season]
     low = np.fmin(low, np.fmin.accumulate(np.maximum(values, np.fmin.reduce(earlier))))
@@ -48,7 +48,7 @@ def _size(low: Floats, high: Floats) -> Floats:
     return np.where(high > low, high - low, np.where(high != 0, np.abs(high), np.nan))
 
 
-def _ordinary_range(values: Floats) -> tuple[Floats, Floats]:
+def ordinary_range(values: Floats) -> tuple[Floats, Floats]:
     """Return each series' least and greatest value, short of a few that a wide gap sets apart."""
     ordered, series = np.sort(values, axis=0), np.arange(values.shape[1])  # NaN sorts last.
     last = np.maximum(np.sum(~np.isnan(values), axis=0) - 1, 0)
