@@ -217,11 +217,11 @@ def _trends(
 
     def growth(span: Ints | int, apart: Ints | int) -> tuple[Floats, Floats]:
         """Return the slope and the rate between two spans that end ``apart`` steps apart."""
-        apart = np.maximum(np.minimum(apart, age - span), 1)
-        ends = np.stack([last, last - apart])
-        now, then = tables.level(queries, ends, span)
-        ratio = _ratio(*tables.root(queries, ends, span), limit=MAX_GROWTH)
-        return (now - then) / apart, np.log(ratio) / apart
+        gap: Ints = (age - span).clip(1, apart)
+        ends = np.stack([last, last - gap])
+        levels, roots = tables.level(queries, ends, span), tables.root(queries, ends, span)
+        rate: Floats = np.log(_ratio(roots[0], roots[1], limit=MAX_GROWTH))
+        return (levels[0] - levels[1]) / gap, rate / gap
 
     def compound(rate: Floats, steps: Ints) -> Floats:
         factor: Floats = np.exp(np.minimum(rate * steps, np.log(MAX_GROWTH)))
@@ -255,8 +255,9 @@ def _trends(
     experts.append(by_long["plain few"] + overall * (beyond_long + long))
 
     # The short season's shape, moved as the level moved over the same stretch of the long season.
-    then = last - long * CYCLES[:3].take(np.minimum((age - 1) // long, N_ANALOGUES), 1)
-    ends = np.stack([np.minimum(then + (lead - beyond_long) + short // 2, last), then])
+    then: Ints = last - long * CYCLES[:3].take(np.minimum((age - 1) // long, N_ANALOGUES), 1)
+    later: Ints = then + (lead - beyond_long) + short // 2
+    ends = np.stack([later.clip(max=last), then])
     moved = _ratio(*tables.root(queries, ends, short), limit=MAX_RATIO)
     experts.append(by_short["scaled short mean"] * median3(*moved))
     return experts
