@@ -159,7 +159,10 @@ def _differences(model: Any, inputs: Inputs, j: int) -> Floats:
     steps = np.repeat([_FINE, _MIDDLING], _N_PROBES)
     fine, middling = np.split(slopes(rows, *around(along, steps)), 2)
     if np.linalg.norm(fine - middling) < _AGREEMENT * np.linalg.norm(middling):
-        return slopes(inputs.values, *around(x, _FINE))
+        low, high = around(x, _FINE)
+        if len(levels) <= len(x) / 4:  # Many rows are then at an end, beyond which trees are flat.
+            low, high = low.clip(min=levels[0]), high.clip(max=levels[-1])
+        return slopes(inputs.values, low, high)
 
     # The wide step ends on values that the column has, and so reaches at least the next of them.
     below = np.searchsorted(levels, x - _WIDE * spread, side="right") - 1
