@@ -95,7 +95,8 @@ def _peaks(values: Floats) -> dict[float, float]:
     # Taking out what the last value predicts flattens the spectrum of a wandering series.
     memory = np.sum(values[1:] * values[:-1]) / np.sum(values**2)
     news = values[1:] - memory * values[:-1]
-    taper = np.minimum(1, 5 * (1 - np.abs(np.linspace(-1, 1, n + 1)[1:-1])))[:, None]
+    places = np.linspace(-1, 1, n + 1)[1:-1, None]
+    taper = (5 - 5 * np.abs(places)).clip(max=1)
     power = np.mean(np.abs(rfft((news - news.mean(axis=0)) * taper, size, axis=0)) ** 2, axis=1)
 
     edges = [0]

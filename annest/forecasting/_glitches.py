@@ -33,8 +33,11 @@ def glitches(values: Floats, low: Floats, high: Floats, seasons: list[int]) -> B
     earlier[0, 1:] = np.take_along_axis(values, latest[:-1], axis=0)
     for shifted, season in zip(earlier[1:], seasons, strict=True):
         shifted[season:] = values[:-season]
-    low = np.fmin(low, np.fmin.accumulate(np.maximum(values, np.fmin.reduce(earlier))))
-    high = np.fmax(high, np.fmax.accumulate(np.minimum(values, np.fmax.reduce(earlier))))
+    least, most = np.fmin.reduce(earlier), np.fmax.reduce(earlier)
+    # How low and how high the series has been twice.
+    twice_low, twice_high = np.maximum(values, least), np.minimum(values, most)
+    low = np.fmin(low, np.fmin.accumulate(twice_low))
+    high = np.fmax(high, np.fmax.accumulate(twice_high))
     return found & _is_gross(values, low, high)
 
 

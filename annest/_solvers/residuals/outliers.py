@@ -103,7 +103,7 @@ def _on_trial(Y: Floats, gross: Bools) -> Bools:
         for y in Y.T:
             # The top of a skewed target stands apart too, but not in logarithms.
             marks |= stands_apart(y) & stands_apart(np.log(y) if y.min() > 0 else y)
-    return marks & (marks.sum() == 1)
+    return marks & bool(marks.sum() == 1)
 
 
 def _leads_there(target: Floats, expected: Floats, of_others: Floats) -> bool:

@@ -216,7 +216,8 @@ def _centred(errors: Floats, is_skewed: Bools) -> Floats:
     moved, median = errors - (1 - np.abs(place)) * bias, median - bias
     # The middle one or two errors become the median, and no other may cross it.
     is_apart = (np.abs(place) > 1.5 / (len(errors) - 1)) & (place * (moved - median) > 0)
-    return np.where(is_apart, moved, median)
+    centred: Floats = np.where(is_apart, moved, median)
+    return centred
 
 
 def _is_skewed(errors: Floats) -> Bools:

@@ -38,8 +38,8 @@ def normal_scores(actual: Floats, quantiles: Floats) -> Floats:
     # Where most values are alike the quantiles almost meet, and a slight error must not look large.
     width += 0.1 * np.nan_to_num(np.abs(error)).mean(axis=(0, 1))
     # Squashing brings heavy tails near to normal ones.
-    scores: Floats = np.nan_to_num(3 * np.tanh(error / (3 * width + 1e-3 * np.abs(error) + 1e-300)))
-    return scores
+    scores: Floats = 3 * np.tanh(error / (3 * width + 1e-300))
+    return np.nan_to_num(scores)
 
 
 def draw_scores(

@@ -149,7 +149,7 @@ def _weigh(
     errors = np.abs(median + shares[:, None, None, None] * (forecasts - median) - actual)
     # Each series counts alike. A tiny floor makes two exact forecasts equally good.
     missed = np.nan_to_num(np.abs(median - actual))
-    unit = missed.mean(axis=(0, 1)) + 1e-300
+    unit = missed.mean(axis=(0, 1)) + 1e-12 * np.nan_to_num(errors[-1]).mean(axis=(0, 1)) + 1e-300
     totals = np.sum(np.nan_to_num(errors) / unit, axis=(1, 3)) + 1e-9
     relative = totals / (np.sum(missed / unit, axis=(0, 2)) + 1e-9)
     # Neighbouring leads vote too, since each alone is noisy.
