@@ -106,7 +106,7 @@ class _Counter:
         """Return the change from each row to the next, with every fall taken for a wrap."""
         if self.exact is None:
             return np.diff(self.counts[rows])
-        return (np.diff(self.exact[rows]) & np.uint64(2**self.bits - 1)).astype(float)
+        return np.asarray(np.diff(self.exact[rows]) & np.uint64(2**self.bits - 1), dtype=float)
 
 
 def _bits(counts: Floats, width: int | str) -> int:
