@@ -32,6 +32,8 @@ _MIN_ROWS = 2
 # The counts of independent rows that are tried lie about this many times apart, and are so many.
 _COUNT_STEP, _MAX_COUNTS = 3, 4
 _N_FOLDS = 4
+# Rows dominate y if they hold its variance, and are no more than this many and this share of all.
+_FEW_ROWS, _SMALL_SHARE = 25, 0.08
 # A level's only row has all the leverage, and almost no residual to tell its error by.
 _LEAST_SLACK = 0.05
 
@@ -136,18 +138,22 @@ class Trainer:
     def _best(self, train: Callable[[Setup], list[Trained]]) -> Committee:
         """Train under the evidence, which needs to know how many independent rows there are.
 
-        Grouped rows are worth somewhere between one row each and one for each group. A few such
-        counts are tried, and the one with the least error on groups left out is kept.
+        Grouped rows are worth somewhere between one row each and one for each group. And where a
+        few rows hold nearly all of y's variance, those few are all the evidence for a network that
+        reaches them. A few counts are tried, and the one with the least error on rows left out is
+        kept.
         """
         setup, data = self.setup.with_evidence(), self.setup.data
-        if self.groups is None or (n_groups := len(np.unique(self.groups))) < 2:
+        groups = np.arange(len(data.X)) if self.groups is None else self.groups
+        n_groups, fewest = len(np.unique(groups)), _dominant_rows(data)
+        if n_groups < 2 or (self.groups is None and fewest == np.inf):
             return Committee(train(setup), setup, self.groups)
-        fewest = min(n_groups, data.n_rows)  # Uneven weights may have lowered the count already.
+        fewest = min(fewest, n_groups, data.n_rows)  # Uneven weights may have lowered the last.
         n_counts = min(1 + math.ceil(math.log(data.n_rows / fewest, _COUNT_STEP)), _MAX_COUNTS)
         counts = np.geomspace(fewest, data.n_rows, n_counts)
         setups = [replace(setup, data=data.counting_as(count)) for count in counts]
         committees = [Committee(train(setup), setup, self.groups) for setup in setups]
-        folds = group_folds(self.groups, _N_FOLDS)
+        folds = group_folds(groups, _N_FOLDS)
         return min(committees, key=lambda committee: self._cross_validated(committee, folds))
 
     def _cross_validated(self, committee: Committee, folds: Ints) -> float:
@@ -185,6 +191,14 @@ class Trainer:
             return [job(setup) for job in jobs]
         tasks = [delayed(job)(setup) for job in jobs]
         return run_tasks(tasks, n_jobs=self.n_jobs, label="Networks", show=self.verbose)
+
+
+def _dominant_rows(data: Data) -> float:
+    """Return how many rows hold nearly all of y's variance, or infinity if it is spread wider."""
+    squares = np.sum((data.Y - shares(data.weight) @ data.Y) ** 2, axis=1)
+    # Kish's effective count, which is a third of the rows of a normal target.
+    count = (data.weight @ squares) ** 2 / (data.weight @ squares**2 or np.nan)
+    return float(count) if count < min(_FEW_ROWS, _SMALL_SHARE * data.n_rows) else np.inf
 
 
 def held_out(rows: Rows, how: bool | str, fraction: float, rng: np.random.RandomState) -> Bools:

@@ -133,6 +133,15 @@ def test_useless_inputs_do_little_harm():
     assert all_ < 1.2 * few < 1.5
 
 
+def test_a_few_huge_targets_raise_no_spikes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2400, 10))
+    mean = np.exp(0.7 * np.sin(2 * X[:, 0]))
+    y = mean * rng.lognormal(-1.125, 1.5, len(X)) * 2 * (rng.random(len(X)) < 0.5)
+    model = LMMLPRegressor(random_state=0).fit(X[:400], y[:400])
+    assert rmse(mean[400:], model.predict(X[400:])) < 2 * mean.std()
+
+
 def test_a_small_noisy_table_is_fitted_as_well_as_by_ridge():
     X, y = load_diabetes(return_X_y=True)
     ours = cross_val_predict(LMMLPRegressor(random_state=0), X, y)

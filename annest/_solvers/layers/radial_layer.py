@@ -126,7 +126,7 @@ def choose_bandwidth(
     plane = solve_ridge(Moments.of(np.hstack([few.X, few.Y]), few.weight), few.Y.shape[1])
     enough = error(best) + margin / 2
     if log_error(rows.X[held] @ plane.coef + plane.intercept) < enough:
-        spread = float(np.sqrt(rows.X.var(axis=0).sum()))
+        spread = float(np.sqrt(rows.X.var(axis=0).sum())) or start
         wide = min((times * spread for times in _VERY_WIDE), key=error)
         if error(wide) < enough:
             return wide

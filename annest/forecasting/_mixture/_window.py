@@ -21,9 +21,9 @@ MAX_READINGS, MIN_STEPS = 4000, 100
 #: The forecasts that judge it at each of `LEADS`, over all series.
 N_BACKTESTS = 64
 LEADS = np.array([1, 2, 3, 5, 8, 13, 21, 34, 55, 89])
-#: It is kept if it cuts the error by this over the root of the count of backtests: by a quarter
-#: for 64 of them. Less may be luck.
-LUCK = 2.0
+#: It is kept if it cuts the error by this over the root of the count of backtests: by 22% for 64
+#: of them. Less may be luck.
+LUCK = 1.8
 #: Its least share where the user chose its window or transform.
 GIVEN_SHARE = 0.2
 
@@ -98,7 +98,7 @@ def fit_window_expert(
 
     def gain(trial: _Trial) -> float:
         # Far errors overlap, so a gain there alone is weak evidence, unless inputs explain it.
-        return float(1 - trial.errors[: None if history.inputs.size else 4].mean())
+        return float(1 - trial.errors[: None if history.inputs.size else 6].mean())
 
     # A network costs the most, so it is trained only where a quick regressor shows promise.
     luck = LUCK / np.sqrt(np.isfinite(actual[:, 0]).sum() or 1)
