@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from annest._checks import check_finite, check_number, check_option, check_weights
 from annest._display import progress
-from annest._estimator import Estimator, atomic
+from annest._estimator import Estimator, State, atomic
 from annest._solvers.blocks import Tick
 from annest._solvers.prepare.designs import solve_design
 from annest._solvers.prepare.distinct import Rows, distinct_rows
@@ -25,7 +26,7 @@ from annest._solvers.subsample import spread_rows
 from annest._types import Bools, Floats, Ints
 
 # A textbook fit is quick, so its intervals rest on fewer rows than an automatic one's.
-_TEXTBOOK_ROWS = 1_000
+TEXTBOOK_ROWS = 1_000
 
 
 class Given(NamedTuple):
@@ -41,13 +42,30 @@ class Training:
     """What is known just after a fit, and is not kept.
 
     ``out_of_sample`` predicts any of the distinct ``rows``, in the units of y, as if it and its
-    replicates or group had been left out. ``judged`` holds its answers for a sample.
+    replicates or group had been left out. ``verdict`` is that of the search for gross errors, if
+    there was one.
     """
 
     given: Given
     rows: Rows
     out_of_sample: OutOfSample
-    judged: Judged
+    verdict: Judged | None
+
+    @cached_property
+    def judged(self) -> Judged:
+        """The gross errors, and the out-of-sample predictions for a sample of the rows."""
+        if self.verdict:
+            return self.verdict
+        sample = spread_rows(len(self.rows.X), TEXTBOOK_ROWS)
+        return Judged(np.zeros(len(self.rows.X), dtype=bool), sample, self.out_of_sample(sample))
+
+    def errors(self) -> tuple[Floats, Floats, Floats, Floats, Ints | None]:
+        """Return the inputs, targets, predictions, weights and labels of the sound rows judged."""
+        rows, (gross, sample, expected) = self.rows, self.judged
+        sample, expected = sample[~gross[sample]], expected[~gross[sample]]
+        X, labels = self.given.X[rows.source[sample]], rows.labels
+        labels = None if labels is None else labels[sample]
+        return X, rows.Y[sample], expected, rows.weight[sample], labels
 
 
 class ScaledRegressor(RegressorMixin, Estimator):
@@ -60,6 +78,9 @@ class ScaledRegressor(RegressorMixin, Estimator):
     outliers: str
     verbose: bool
     scale: bool | str
+    # Most fits, such as those of a search, are never asked for an interval. So this holds the
+    # function that gives the noise model, until that is needed or the estimator is saved.
+    _noise_model: Noise | Callable[[], Noise | None] | None
 
     _multi_output: ClassVar[bool] = True
     # Inputs keep their type if it is one of these, and otherwise take the first.
@@ -69,6 +90,11 @@ class ScaledRegressor(RegressorMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._multi_output
         return tags
+
+    def __getstate__(self) -> State:
+        if hasattr(self, "_noise_model"):
+            self._settled_noise()
+        return super().__getstate__()
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """Return the range in which a new observation should fall.
@@ -115,7 +141,7 @@ class ScaledRegressor(RegressorMixin, Estimator):
     ) -> Floats:
         """Fit, without intervals, and return each given row's out-of-sample prediction."""
         training = self._train(X, y, sample_weight, groups)
-        self._noise_model: Noise | None = None
+        self._noise_model = None
         rows, expected = training.rows, training.judged.expected
         if len(expected) < len(rows.X):
             expected = training.out_of_sample(np.arange(len(rows.X)))
@@ -170,31 +196,31 @@ class ScaledRegressor(RegressorMixin, Estimator):
 
         if is_automatic and self.outliers == "auto":
             twins = rows.setting if rows.replicate is None else rows.replicate
-            judged = fit_resistant(rows.X, rows.Y, rows.weight, fit, twins)
+            verdict = fit_resistant(rows.X, rows.Y, rows.weight, fit, twins)
+            gross = verdict.gross
         else:
-            every_row = np.ones(len(rows.X), dtype=bool)
-            sample = spread_rows(len(rows.X), _TEXTBOOK_ROWS)
-            judged = Judged(~every_row, sample, fit(every_row, rows.Y)(sample))
-        self.outliers_: Bools = judged.gross[rows.position] & (rows.position >= 0)
-        return Training(given, rows, out_of_sample, judged)
+            verdict, gross = None, np.zeros(len(rows.X), dtype=bool)
+            fit(~gross, rows.Y)
+        self.outliers_: Bools = gross[rows.position] & (rows.position >= 0)
+        return Training(given, rows, out_of_sample, verdict)
 
     def _learn_noise(self, training: Training, n_tuned: int = 0) -> None:
-        """Fit the intervals, to errors that ``n_tuned`` automatic settings have made too small."""
-        rows, (gross, sample, expected) = training.rows, training.judged
-        sample, expected = sample[~gross[sample]], expected[~gross[sample]]
-        X, labels = training.given.X[rows.source[sample]], rows.labels
-        labels = None if labels is None else labels[sample]
-        self._noise_model = fit_noise(
-            X, rows.Y[sample], expected, rows.weight[sample], labels, n_tuned
-        )
+        """Base the intervals on errors that ``n_tuned`` automatic settings have made too small."""
+        self._noise_model = partial(fit_noise, *training.errors(), n_tuned)
+
+    def _settled_noise(self) -> Noise | None:
+        noise = self._noise_model
+        if callable(noise):
+            self._noise_model = noise = noise()
+        return noise
 
     def _fitted_noise(self) -> Noise:
-        if self._noise_model is None:
+        if (noise := self._settled_noise()) is None:
             raise ValueError(
                 f"This {type(self).__name__} has no record of its errors, which error bars need. "
                 "Fit it again, to two distinct rows or more."
             )
-        return self._noise_model
+        return noise
 
     def _std(self, queries: Floats, predictions: Floats) -> Floats:
         """Return the standard deviation of a new observation, which sets an interval's width."""
@@ -205,18 +231,23 @@ class ScaledRegressor(RegressorMixin, Estimator):
         return iter(progress(count(), total=None, label=label, show=self.verbose)).__next__
 
     def _validated(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, reset: bool = True
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, *, reset: bool = True
     ) -> Given:
-        inputs, targets = validate_data(
-            self,
-            X,
-            y,
-            reset=reset,
-            dtype=list(self._dtypes),
-            ensure_all_finite=False,
-            multi_output=self._multi_output,
-            y_numeric=True,
-        )
+        are_plain = _is_plain(X) and _is_plain(y) and X.ndim == 2 and len(X) == len(y)
+        if reset and are_plain and y.ndim <= 1 + self._multi_output:
+            vars(self).pop("feature_names_in_", None)
+            inputs, targets, self.n_features_in_ = self._typed(X), y, X.shape[1]
+        else:
+            inputs, targets = validate_data(
+                self,
+                X,
+                y,
+                reset=reset,
+                dtype=list(self._dtypes),
+                ensure_all_finite=False,
+                multi_output=self._multi_output,
+                y_numeric=True,
+            )
         check_finite("X", inputs, getattr(self, "feature_names_in_", None))
         Y = np.asarray(targets, dtype=np.float64).reshape(len(inputs), -1)
         check_finite("y", Y)
@@ -252,19 +283,11 @@ class ScaledRegressor(RegressorMixin, Estimator):
     def _queries(self, X: Any) -> Floats:
         """Validate the rows to predict for."""
         names = getattr(self, "feature_names_in_", None)
-        # scikit-learn's validation costs more than predicting a few rows, and a forecast predicts
-        # at every step. Plain numbers under the expected columns need none.
-        plain = X if names is None else None
+        plain: Any = X if names is None else None
         if names is not None and list(getattr(X, "columns", ())) == list(names):
             plain = np.asarray(X)
-        if (
-            hasattr(self, "x_mean_")
-            and type(plain) is np.ndarray
-            and plain.dtype.kind in "fiu"
-            and plain.shape[1:] == self.x_mean_.shape
-            and len(plain)
-        ):
-            X = plain if plain.dtype in self._dtypes else plain.astype(self._dtypes[0])
+        if hasattr(self, "x_mean_") and _is_plain(plain) and plain.shape[1:] == self.x_mean_.shape:
+            X = self._typed(plain)
         else:
             check_is_fitted(self, "x_mean_")
             X = validate_data(
@@ -273,6 +296,9 @@ class ScaledRegressor(RegressorMixin, Estimator):
         queries: Floats = X
         check_finite("X", queries, names)
         return queries
+
+    def _typed(self, X: Floats) -> Floats:
+        return X if X.dtype in self._dtypes else X.astype(self._dtypes[0])
 
     def _scaled(self, queries: Floats) -> Floats:
         """Return a scaled float64 copy of validated rows."""
@@ -287,3 +313,12 @@ class ScaledRegressor(RegressorMixin, Estimator):
     def _unscaled(self, Y: Floats) -> Floats:
         """Turn scaled predictions, with a column per output, into the units of y."""
         return Y * self.y_scale_ + self.y_mean_
+
+
+def _is_plain(values: Any) -> bool:
+    """Tell an array of numbers, which can skip scikit-learn's validation.
+
+    That costs more than predicting a few rows, and a good part of a small fit.
+    """
+    is_array = type(values) is np.ndarray and values.ndim > 0
+    return is_array and values.dtype.kind in "fiu" and values.size > 0

@@ -276,11 +276,9 @@ class ELMRegressor(ScaledRegressor):
 
     def _remember_first(self, training: Training) -> None:
         """Keep a sample of the rows and their out-of-sample predictions, for `partial_fit`."""
-        rows, (gross, sample, expected) = training.rows, training.judged
-        kept = np.flatnonzero(~gross[sample])
-        kept = kept[spread_rows(len(kept), _REMEMBERED)]
-        X, Y = training.given.X[rows.source[sample[kept]]], rows.Y[sample[kept]]
-        self._remembered = [X, Y, expected[kept], rows.weight[sample[kept]]]
+        *parts, _ = training.errors()
+        kept = spread_rows(len(parts[0]), _REMEMBERED)
+        self._remembered = [part[kept] for part in parts]
 
     def _remember_more(self, given: Given, rows: Rows, ridge: Ridge) -> None:
         """Give a batch its share of that sample, and fit the intervals to it again."""
@@ -297,8 +295,7 @@ class ELMRegressor(ScaledRegressor):
                 np.concatenate([earlier[old], later])
                 for earlier, later in zip(self._remembered, more, strict=True)
             ]
-            X, Y, expected, weight = self._remembered
-            self._noise_model = fit_noise(X, Y, expected, weight)
+            self._noise_model = partial(fit_noise, *self._remembered)
 
     def _predict(self, queries: Floats) -> Floats:
         queries = self._inputs(self._scaled(queries))

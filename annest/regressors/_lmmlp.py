@@ -1,7 +1,7 @@
 """A multilayer perceptron trained by Levenberg-Marquardt."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Literal, Self, overload
 
@@ -23,9 +23,10 @@ from annest._solvers.mlp.training import Settings
 from annest._solvers.one_row import RowFunction, network_function
 from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.weights import relative, shares
+from annest._solvers.residuals.noise import Noise, fit_noise
 from annest._solvers.residuals.outliers import OutOfSample
 from annest._types import Floats, Ints, Seed
-from annest.regressors._base import Given, ScaledRegressor, Training
+from annest.regressors._base import TEXTBOOK_ROWS, Given, ScaledRegressor, Training
 from annest.regressors._columns import tuning_weights, varying_columns
 from annest.regressors._lmmlp_import import Range, activation_named, imported_network
 from annest.regressors._lmmlp_training import Committee, Trainer, held_out
@@ -231,7 +232,12 @@ class LMMLPRegressor(ScaledRegressor):
         self
         """
         training = self._train(X, y, sample_weight, groups, (X_val, y_val))
-        self._learn_noise(training)
+        if training.verdict or len(training.given.X) > TEXTBOOK_ROWS:
+            self._learn_noise(training)
+        else:
+            # Finding a small plain fit's errors takes as long as many steps, so that waits too.
+            given = training.given._replace(X=training.given.X.copy())
+            self._noise_model = partial(_noise_of, replace(training, given=given))
         return self
 
     @overload
@@ -523,3 +529,7 @@ class LMMLPRegressor(ScaledRegressor):
         unusual = np.sqrt(np.maximum(doubt - self._usual_doubt, 0)) * self.y_scale_
         std: Floats = np.hypot(super()._std(queries, predictions), unusual)
         return std
+
+
+def _noise_of(training: Training) -> Noise | None:
+    return fit_noise(*training.errors())

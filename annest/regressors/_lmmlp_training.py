@@ -21,6 +21,7 @@ from annest._solvers.mlp.codes import (
 from annest._solvers.mlp.committee import Setup, check_size, climb, committee_size, member_shares
 from annest._solvers.mlp.evidence import Hyperparameters
 from annest._solvers.mlp.left_out import committee_left_out
+from annest._solvers.mlp.problem import Data
 from annest._solvers.mlp.training import Trained
 from annest._solvers.prepare.distinct import Rows
 from annest._solvers.prepare.replicates import group_folds

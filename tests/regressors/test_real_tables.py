@@ -1,5 +1,7 @@
 """Wrong targets, replicates, groups and uneven noise, in all five regressors."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -134,6 +136,18 @@ def test_bad_arguments_are_named(model):
         model.predict_interval(X, coverage=90)
     with pytest.raises(ValueError, match="outliers must be one of 'auto', 'keep'"):
         model.set_params(outliers="drop").fit(X, surface(X))
+
+
+def test_intervals_are_the_same_whenever_they_are_first_asked_for(model):
+    X, rng = inputs(40)
+    y = rng.normal(surface(X))
+    plain = LMMLPRegressor(3, alpha=0, max_iter=5, random_state=0)
+    for regressor in (model, plain):
+        at_once = clone(regressor).fit(X, y).predict_interval(NEW)
+        X_own, y_own = X.copy(), y.copy()
+        regressor.fit(X_own, y_own)
+        X_own[:], y_own[:] = 0.0, 0.0
+        assert_array_equal(pickle.loads(pickle.dumps(regressor)).predict_interval(NEW), at_once)
 
 
 def test_verbose_shows_progress(model, capsys):

@@ -171,7 +171,9 @@ def member_shares(members: list[Trained], by_risk: bool) -> Floats:
     By risk, the better members count equally, and one that got stuck hardly at all. A training
     loss says nothing of new rows, so without a risk the shares are equal.
     """
-    scores = np.array([member.score if by_risk else 1.0 for member in members]).clip(1e-30, 1e30)
+    if not by_risk:
+        return np.full(len(members), 1 / len(members))
+    scores = np.array([member.score for member in members]).clip(1e-30, 1e30)
     usual = min(np.median(scores), 2 * scores.min())
     merit: Floats = np.minimum(usual / scores, 1.0) ** 2
     return merit / float(merit.sum())

@@ -206,6 +206,8 @@ def test_known_inputs_drive_the_forecast(kind):
 def test_a_window_regressor_joins_for_chaos_but_not_for_noise():
     values = make_mackey_glass(724, random_state=0)
     assert mae(fit(values[:700]).forecast(24), values[700:]) < 0.005
+    noisy = make_mackey_glass(1200, random_state=0) + np.random.default_rng(0).normal(0, 0.02, 1200)
+    assert fit(noisy[:800]).model_.window_ is not None
     assert fit(traffic(700)).model_.window_ is None
 
 
