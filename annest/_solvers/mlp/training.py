@@ -1,7 +1,7 @@
 """Train one network until something says stop."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -160,6 +160,10 @@ def _revised(
     """Revise the penalties; return the hyperparameters, the risk, and equations to go on with."""
     found = revise(hyper, descent, equations)
     if found is None:
+        # The first guess at the noise is low on purpose, and can leave penalties below rounding.
+        seen = descent.point.squared_error / descent.point.problem.data.n_rows
+        if np.any(seen > 2 * hyper.noise):
+            return _revised(replace(hyper, noise=np.maximum(hyper.noise, seen)), descent, equations)
         if descent.refine():
             return _revised(hyper, descent, descent.linearise())
         return hyper, np.inf, equations

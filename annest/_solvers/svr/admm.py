@@ -69,7 +69,7 @@ def estimate_svrs(
         balance = ones / ones.sum(axis=1, keepdims=True)
         stretch, limit, tube = rho / weight, rho * C[going, None], epsilon[going, None]
         for _ in range(_ROUND):
-            coef = y + clipped - residual
+            coef = (y + clipped - residual).astype(kernels.dtype, copy=False)
             for ridge, target in zip(ridges, coef, strict=True):
                 ridge.divide(target)
             excess = coef.sum(axis=1, keepdims=True)

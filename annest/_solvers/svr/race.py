@@ -22,6 +22,9 @@ _BATCH_SIZE = 2**21
 _FIRST_RESIDUAL = 0.3
 # Test rows enough for one fold to rank two candidates.
 _LARGE_FOLD = 400
+# From this many training rows float32 is twice as fast. It serves where the ridge's penalty is at
+# least this, as rounding then moves a fit by a few hundredths of its residuals at most.
+_MANY_ROWS, _ABOVE_ROUNDING = 200, 1e-4
 
 
 class Fold(NamedTuple):
@@ -75,10 +78,16 @@ def race(
     for index, fold in enumerate(folds):
         # One matrix serves all candidates, for both fitting and predicting.
         distances = Distances(X[fold.train], product)(X[np.concatenate([fold.train, fold.test])])
-        for block in row_blocks(len(running), distances.size, _BATCH_SIZE):
-            batch = running[block]
-            fits, penalty[batch] = _fit(distances, y, fold, params[batch], penalty[batch])
-            scores[batch, index] = judge(fold, fits)
+        quick = running[(penalty[running] >= _ABOVE_ROUNDING) & (len(fold.train) >= _MANY_ROWS)]
+        for dtype in (np.float32, np.float64):
+            left = quick if dtype is np.float32 else running[np.isnan(scores[running, index])]
+            for block in row_blocks(len(left), distances.size, _BATCH_SIZE):
+                batch = left[block]
+                fits, found = _fit(distances, y, fold, params[batch], penalty[batch], dtype)
+                # A penalty that fell too low for float32 leaves the candidate to float64.
+                is_sound = (dtype is np.float64) | (found >= _ABOVE_ROUNDING / 2)
+                scores[batch, index] = np.where(is_sound, judge(fold, fits), np.nan)
+                penalty[batch] = np.where(np.isnan(found), penalty[batch], found)
         scores[~np.isfinite(scores[:, index]), index] = np.nan
         running = running[~np.isnan(scores[running, index])]
         running = running[~_is_behind(scores[running, : index + 1], rivals[running], fold)]
@@ -88,16 +97,16 @@ def race(
 
 
 def _fit(
-    distances: Floats, y: Floats, fold: Fold, params: Floats, penalty: Floats
+    distances: Floats, y: Floats, fold: Fold, params: Floats, penalty: Floats, dtype: type
 ) -> tuple[Fits, Floats]:
     C, gamma, epsilon = params.T
     n_train, mean_weight = len(fold.train), float(fold.train_weight.mean())
-    kernels = np.empty((len(params), *distances.shape))
-    for rows in row_blocks(len(distances), len(params) * n_train):
-        # Of the training rows' square, the factorisation reads only the upper triangle.
-        tile = rows, slice(rows.start if rows.stop <= n_train else 0, None)
-        gaussian(distances[tile], gamma[:, None, None], out=kernels[:, *tile])
+    kernels: Floats = np.empty((len(params), *distances.shape), dtype)
     with np.errstate(all="ignore"):  # A candidate that overflows scores NaN.
+        for rows in row_blocks(len(distances), len(params) * n_train):
+            # Of the training rows' square, the factorisation reads only the upper triangle.
+            tile = rows, slice(rows.start if rows.stop <= n_train else 0, None)
+            gaussian(distances[tile], gamma[:, None, None], out=kernels[:, *tile])
         coef, intercept, penalty = estimate_svrs(
             kernels[:, :n_train],
             y[fold.train],
@@ -106,7 +115,9 @@ def _fit(
             epsilon,
             penalty,
         )
-    predictions = np.einsum("pij,pj->pi", kernels[:, n_train:], coef) + intercept[:, None]
+    predictions = (
+        np.einsum("pij,pj->pi", kernels[:, n_train:], coef.astype(dtype)) + intercept[:, None]
+    )
     return Fits(params, coef, intercept, predictions), penalty
 
 
