@@ -59,7 +59,7 @@ class LMMLPRegressor(ScaledRegressor):
     tol : "auto" or float, default="auto"
         Training stops when its score has not fallen by this share in ``n_iter_no_change`` steps.
         The score is the validation error if there is one (``"auto"`` is then 0), else the
-        estimated test error if ``alpha="auto"`` (0.01 to 0.02, less on more rows), else the
+        estimated test error if ``alpha="auto"`` (0.003 to 0.02, less on more rows), else the
         training loss (1e-5).
     n_iter_no_change : int or None, default=9
         See ``tol``. None never stops for want of progress.

@@ -14,7 +14,7 @@ from annest._solvers.mlp.evidence import NEGLIGIBLE, Hyperparameters, committee_
 from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
 from annest._solvers.mlp.problem import Data
-from annest._solvers.mlp.training import Settings, Trained, train
+from annest._solvers.mlp.training import ROUGH_TOL, Settings, Trained, train
 from annest._solvers.prepare.scaling import input_scaling, standard_scaling
 from annest._solvers.subsample import spread_rows
 from annest._types import Floats
@@ -83,7 +83,8 @@ class Setup:
         """Adapt to all rows a network that was trained on `sampled`; a few steps do most of it."""
         if self.sampled() is self:
             return trained
-        hurried = replace(self, settings=replace(self.settings, tol=10 * self.settings.tol))
+        tol, patience = 10 * self.settings.tol, min(self.settings.patience, _PATIENCE / 2)
+        hurried = replace(self, settings=replace(self.settings, tol=tol, patience=patience))
         return hurried.continued(trained.network, trained.damping, trained.hyper, seed)
 
     def continued(
@@ -135,8 +136,12 @@ def climb(setup: Setup, seed: int) -> Iterator[Trained]:
 
 
 def evidence_tol(data: Data) -> float:
-    """Return the fall in risk that is worth more steps: eight units of log evidence, or 1%."""
-    return float(np.clip(16 / data.n_values, 0.01, 0.02))
+    """Return the fall in risk that is worth more steps: eight units of log evidence, or 1%.
+
+    A table so large that most steps are taken on a sample can afford to go on to 0.3%.
+    """
+    least = 0.003 if len(data.X) >= 2 * _SAMPLE_ROWS else ROUGH_TOL
+    return float(np.clip(16 / data.n_values, least, 0.02))
 
 
 def committee_size(members: list[Trained], data: Data) -> int:

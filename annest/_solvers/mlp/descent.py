@@ -92,10 +92,11 @@ class Descent:
         return self.step(self.linearise(), rule) if self.refine() else None
 
     def refine(self) -> bool:
-        """Go over to float64 and all rows for good, and tell whether that is a change."""
+        """Go over to float64 for good, and if thorough to all rows; tell whether that is new."""
         problem = self.point.problem
         if problem.dtype is np.float64:
             return False
         self.point = Point(replace(problem, dtype=np.float64), self.point.weights)
-        self._n_blocks = np.inf
+        if self._is_thorough:
+            self._n_blocks = np.inf
         return True

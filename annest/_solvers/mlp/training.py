@@ -20,6 +20,8 @@ _WARM_UP_PER_LAYER = 6
 _REVISE_EVERY, _EARLY_STEPS, _MANY_RESIDUALS = 3, 24, 2_000
 # At this mean squared error every target is met to ten digits, and more steps would chase rounding.
 _EXACT = 1e-20
+#: A risk that is wanted only to this share needs no exact minimum, and so no exact curvature.
+ROUGH_TOL = 0.01
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def train(
     layout = start.layout
     penalty = _on_all_but_biases(layout, settings.penalty) if settings.penalty else None
     point = Point(data.problem(layout), start.weights)
-    descent = Descent(point, penalty, settings.damping.start, is_thorough=not by_evidence)
+    is_thorough = not by_evidence or settings.tol < ROUGH_TOL
+    descent = Descent(point, penalty, settings.damping.start, is_thorough=is_thorough)
     next_revision = _WARM_UP_PER_LAYER * (len(layout.sizes) - 2) if hyper is None else 1
     hyper = (hyper or Hyperparameters.initial(layout, data.n_rows)) if by_evidence else None
     if hyper:
