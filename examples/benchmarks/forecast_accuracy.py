@@ -67,18 +67,18 @@ def dynamics():
 
 
 def fleet(n_series=2000):
-    """Time one long series, and a fleet with 30 days at five minutes, in CPU seconds."""
+    """Time one long series, and a fleet with 30 days at five minutes."""
     header("Work", "Fit", "The next day, with bands")
     one = make_traffic(5000, as_frame=True, random_state=0)
     many = make_traffic(
         8640, samples_per_day=288, n_links=int(n_series), as_frame=True, random_state=0
     )
     for name, table in {"5,000 hours": one, f"{n_series} series": many}.items():
-        start = time.process_time()
+        start = time.perf_counter()
         model = SlidingWindowForecaster().fit(table)
-        fitted = time.process_time()
+        fitted = time.perf_counter()
         model.forecast_quantiles("1D")
-        row(name, fitted - start, time.process_time() - fitted)
+        row(name, fitted - start, time.perf_counter() - fitted)
 
 
 if __name__ == "__main__":

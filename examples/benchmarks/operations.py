@@ -3,7 +3,7 @@
 python examples/benchmarks/operations.py [false_alarms] [observe] [upgrade_dates]
 """
 
-from time import process_time
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -48,12 +48,12 @@ def observe(*sizes):
         fleet = make_traffic(4 * WEEK + n_new, n_links=n_links, as_frame=True, random_state=0)
         readings = [fleet[step : step + 1] for step in range(4 * WEEK, len(fleet))]
         model = SlidingWindowForecaster().fit(fleet[: 4 * WEEK])
-        times = [process_time()]
+        times = [perf_counter()]
         monitor = Monitor(model)
-        times.append(process_time())
+        times.append(perf_counter())
         for reading in readings:
             monitor.observe(reading)
-            times.append(process_time())
+            times.append(perf_counter())
         start, *each = 1000 * np.diff(times)
         row(n_links, start / 1000, np.mean(each), np.median(each), max(each))
 
@@ -75,10 +75,10 @@ def upgrade_dates():
         links = hourly(flat * np.exp(np.repeat(rates, WEEK, axis=0).cumsum(axis=0) / (52 * WEEK)))
         busy = links.resample("7D").quantile(0.95)
         limits = busy[48:52].mean() * rng.uniform(1.15, 1.6, shape[1])
-        start = process_time()
+        start = perf_counter()
         model = SlidingWindowForecaster().fit(links[: 52 * WEEK])
         full = time_to_threshold(model, limits, within=104 * WEEK)
-        seconds, beyond, is_over = process_time() - start, pd.Timestamp("2100"), busy[52:] > limits
+        seconds, beyond, is_over = perf_counter() - start, pd.Timestamp("2100"), busy[52:] > limits
         true = is_over.idxmax().where(is_over.any(), beyond)
         early, late = full.early.fillna(beyond), full.late.fillna(beyond)
         row(name, true.between(early, late).mean(), (true < early).mean(), seconds)

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from time import process_time
+from time import perf_counter
 
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -18,8 +18,8 @@ def table(n_rows, seed):
 
 
 def timed(call, *args):
-    start = process_time()
-    return call(*args), process_time() - start
+    start = perf_counter()
+    return call(*args), perf_counter() - start
 
 
 X_new, y_new = table(10_000, seed=1)
