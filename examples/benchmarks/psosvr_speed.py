@@ -1,6 +1,8 @@
 """PSOSVR beside pyswarms over scikit-learn's and intelex's SVR, and on large tables.
 
 python psosvr_speed.py [small] [medium[:annest,scikit-learn,intelex]] [large] [predict]
+
+intelex has no build for Python 3.15, so run `medium:intelex` in an older one, without annest.
 """
 
 import contextlib
@@ -8,15 +10,12 @@ import logging
 import tempfile
 
 import numpy as np
-from effort_tables import load_effort_table
 from sklearn.datasets import make_friedman1
 from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 from tables import FOLDS, load_table
 from timing import header, row, run_sections, timed
-
-from annest import PSOSVR
 
 BOUNDS = {"C": (0.1, 1000), "gamma": (0.001, 10), "epsilon": (0.001, 1)}
 PARTICLES, GENERATIONS = 20, 15
@@ -49,8 +48,14 @@ def pyswarms_search(svr, X, y, seed=0):
     return params(best)
 
 
+def psosvr(*arguments, **settings):
+    from annest import PSOSVR
+
+    return PSOSVR(*arguments, **settings)
+
+
 def annest_search(X, y, seed=0, **settings):
-    return PSOSVR(cv=FOLDS, bounds=BOUNDS, random_state=seed, **settings).fit(X, y).best_params_
+    return psosvr(cv=FOLDS, bounds=BOUNDS, random_state=seed, **settings).fit(X, y).best_params_
 
 
 def swarms(title, X, y, sides, repeats):
@@ -81,18 +86,20 @@ def swarms(title, X, y, sides, repeats):
 
 
 def small(*sides):
-    swarms("nasa93, 93 rows", *load_effort_table("nasa93"), sides or ALL_SIDES, repeats=4)
+    from effort_tables import load_effort_table
+
+    swarms("nasa93, 93 rows", *load_effort_table("nasa93"), sides or SIDES, repeats=4)
 
 
 def medium(*sides):
     X, y = load_table("concrete")
     rows = np.random.default_rng(0).permutation(len(y))[:500]
-    swarms("concrete, 500 rows", X[rows], y[rows], sides or ALL_SIDES, repeats=1)
+    swarms("concrete, 500 rows", X[rows], y[rows], sides or SIDES, repeats=1)
 
 
 def large(noise="1"):
     X, y = make_friedman1(25_000, noise=float(noise), random_state=0)
-    model = PSOSVR(random_state=0)
+    model = psosvr(random_state=0)
     seconds, _ = timed(lambda: model.fit(X[:20_000], y[:20_000]), repeats=1, warm_up=False)
     error = np.sqrt(np.mean((model.predict(X[20_000:]) - y[20_000:]) ** 2))
     header("Friedman #1, 20,000 x 10", "Seconds", "Test RMSE", "Support vectors")
@@ -102,7 +109,7 @@ def large(noise="1"):
 def predict():
     X, y = load_table("concrete")
     X, y = scale(X), scale(y)
-    model = PSOSVR(4, max_iter=1, random_state=0).fit(X, y)
+    model = psosvr(4, max_iter=1, random_state=0).fit(X, y)
     peer = SVR(**model.best_params_).fit(X, y)
     header(f"Predicting, {len(model.dual_coef_)} support vectors", "PSOSVR, ms", "SVR, ms")
     for n_rows in (1, 50, 5_000, 100_000):
@@ -114,7 +121,7 @@ def predict():
         row(f"{n_rows:,} rows", *(1000 * seconds for seconds in times))
 
 
-ALL_SIDES = ("annest", "scikit-learn", "intelex")
+SIDES = ("annest", "scikit-learn")
 
 if __name__ == "__main__":
     run_sections(small, medium, large, predict)
