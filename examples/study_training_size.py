@@ -8,6 +8,7 @@ They are downloaded once. docs/study-training-size.md discusses the results.
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -234,4 +235,6 @@ def main():
 
 
 if __name__ == "__main__":
+    # Windows of one value repeat by chance. The test rows are later days, and no replicates.
+    warnings.filterwarnings("ignore", ".*have a replicate")
     main()
