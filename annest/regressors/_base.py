@@ -235,7 +235,7 @@ class ScaledRegressor(RegressorMixin, Estimator):
     ) -> Given:
         are_plain = _is_plain(X) and _is_plain(y) and X.ndim == 2 and len(X) == len(y)
         if reset and are_plain and y.ndim <= 1 + self._multi_output:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             inputs, targets, self.n_features_in_ = self._typed(X), y, X.shape[1]
         else:
             inputs, targets = validate_data(

@@ -295,7 +295,8 @@ class ELMRegressor(ScaledRegressor):
                 np.concatenate([earlier[old], later])
                 for earlier, later in zip(self._remembered, more, strict=True)
             ]
-            self._noise_model = partial(fit_noise, *self._remembered)
+            X, Y, expected, weight = self._remembered
+            self._noise_model = partial(fit_noise, X, Y, expected, weight)
 
     def _predict(self, queries: Floats) -> Floats:
         queries = self._inputs(self._scaled(queries))

@@ -97,7 +97,7 @@ class Trainer:
             size = count or (committee_size(members, setup.data) if setup.by_evidence else 1)
             seeds = range(self.seed + len(members), self.seed + size)
             jobs = [partial(Setup.member, hidden=hidden, seed=seed) for seed in seeds]
-            members = members + self._run(setup, jobs)
+            members = members + self._run(setup.guided_by(members[0]) if members else setup, jobs)
         return Committee(members, setup, self.groups)
 
     def resumed(self, members: list[tuple[Network, float, Hyperparameters | None]]) -> Committee:

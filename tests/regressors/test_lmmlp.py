@@ -8,6 +8,9 @@ from sklearn.model_selection import cross_val_predict
 
 from annest import LMMLPRegressor
 from annest._solvers.mlp import committee
+from annest._solvers.mlp.embedding import find_embedding
+from annest._solvers.mlp.evidence import Hyperparameters
+from annest._solvers.mlp.initial import nguyen_widrow
 from annest.metrics import rmse
 
 
@@ -131,6 +134,28 @@ def test_useless_inputs_do_little_harm():
         for width in (5, 30)
     )
     assert all_ < 1.2 * few < 1.5
+
+
+def test_a_network_of_summed_indicators_widens_to_the_same_function():
+    rng = np.random.default_rng(0)
+    X = rng.permuted(np.tile(np.eye(30), (4, 1)), axis=0)
+    X = np.c_[X[:, :10], rng.normal(size=(120, 2)), X[:, 10:]]
+    embedding = find_embedding(X, nguyen_widrow((32, 10, 1), rng))
+    narrow = nguyen_widrow((8, 5, 3, 1), rng)
+    wide, hyper = embedding.widened(narrow, Hyperparameters.initial(narrow.layout, 120))
+    assert_allclose(wide.outputs(X), narrow.outputs(embedding.narrowed(X)), atol=1e-12)
+    assert hyper.variance.shape == Hyperparameters.initial(wide.layout, 120).variance.shape
+    assert find_embedding(rng.normal(size=X.shape), wide) is None
+
+
+def test_many_one_hot_levels_are_learned_beside_a_curve():
+    X, truth = make_friedman1(1600, 5, random_state=0)
+    rng = np.random.default_rng(0)
+    level = rng.integers(30, size=len(X))
+    X, truth = np.c_[X, np.eye(30)[level]], truth + 2 * np.sin(level)
+    model = LMMLPRegressor(random_state=0).fit(X[:600], rng.normal(truth[:600]))
+    assert rmse(truth[600:], model.predict(X[600:])) < 0.7
+    assert 0 < model.best_iteration_ <= model.n_iter_ == len(model.loss_curve_)
 
 
 def test_a_few_huge_targets_raise_no_spikes():

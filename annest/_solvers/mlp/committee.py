@@ -10,6 +10,7 @@ import numpy as np
 
 from annest._checks import check_memory
 from annest._solvers.mlp.algebra import Network
+from annest._solvers.mlp.embedding import Embedding, find_embedding
 from annest._solvers.mlp.evidence import NEGLIGIBLE, Hyperparameters, committee_risk
 from annest._solvers.mlp.initial import along_axes, nguyen_widrow, uniform
 from annest._solvers.mlp.network import Layout
@@ -23,6 +24,8 @@ from annest._types import Floats
 # larger one sees, so the first few rungs are tried even if none helps.
 _LADDER = ((1,), (4,), (10,), (8, 6), (14, 10), (24, 14), (36, 20))
 _ALWAYS_TRIED = 4
+# From this rung on, a network is wide enough to show later ones how to read indicators.
+_FIRST_GUIDE = 2
 # A larger network must win by this much log evidence: odds of twenty to one.
 _CLEAR_GAIN = 3.0
 _TYPICAL_STEPS, _PATIENCE = 60, 9
@@ -45,6 +48,7 @@ class Setup:
     activation: str
     init: str
     is_standardised: bool
+    embedding: Embedding | None = None
 
     @property
     def by_evidence(self) -> bool:
@@ -69,8 +73,21 @@ class Setup:
         sample = self.sampled()
         if sample is not self:
             return self.finished(sample.member(hidden, seed), seed)
+        if self.embedding:
+            data = replace(self.data, X=self.embedding.narrowed(self.data.X))
+            rough = replace(self, data=data, embedding=None).member(hidden, seed)
+            start, hyper = self.embedding.widened(rough.network, rough.hyper)
+            last = self._hurried().continued(start, rough.damping, hyper, seed)
+            best_step = len(rough.losses) + last.best_step
+            return replace(last, losses=rough.losses + last.losses, best_step=best_step)
         rng = np.random.default_rng(seed)
         return train(self.data, self._start(self.layout(hidden), rng), self.settings, rng)
+
+    def guided_by(self, trained: Trained) -> Setup:
+        """Return the setup whose members start from what a network made of any indicators."""
+        if self.settings.validation or not self.by_evidence:
+            return self
+        return replace(self, embedding=find_embedding(self.data.X, trained.network))
 
     def sampled(self) -> Setup:
         """Return the setup for an even sample of the rows, or this one if there is no call."""
@@ -83,9 +100,7 @@ class Setup:
         """Adapt to all rows a network that was trained on `sampled`; a few steps do most of it."""
         if self.sampled() is self:
             return trained
-        tol, patience = 10 * self.settings.tol, min(self.settings.patience, _PATIENCE / 2)
-        hurried = replace(self, settings=replace(self.settings, tol=tol, patience=patience))
-        return hurried.continued(trained.network, trained.damping, trained.hyper, seed)
+        return self._hurried().continued(trained.network, trained.damping, trained.hyper, seed)
 
     def continued(
         self, start: Network, damping: float, hyper: Hyperparameters | None, seed: int
@@ -96,6 +111,10 @@ class Setup:
         settings = replace(self.settings, damping=replace(rule, start=min(damping, rule.ceiling)))
         rng = np.random.default_rng(seed)
         return train(self.data, start.using(self.activation), settings, rng, hyper)
+
+    def _hurried(self) -> Setup:
+        tol, patience = 10 * self.settings.tol, min(self.settings.patience, _PATIENCE / 2)
+        return replace(self, settings=replace(self.settings, tol=tol, patience=patience))
 
     def _start(self, layout: Layout, rng: np.random.Generator) -> Network:
         data = self.data
@@ -131,6 +150,8 @@ def climb(setup: Setup, seed: int) -> Iterator[Trained]:
         if best is None or risk < to_beat:
             best, to_beat, failures = trained, risk * np.exp(-2 * _CLEAR_GAIN / data.n_values), 0
         yield best
+        if rung >= _FIRST_GUIDE:
+            setup = setup.guided_by(best)
         if _is_exact(best) or (failures >= 2 and rung + 1 >= _ALWAYS_TRIED):
             return
 
