@@ -46,7 +46,8 @@ class Embedding:
 
 def find_embedding(X: Floats, network: Network) -> Embedding | None:
     """Return the sums that a network reads most; None unless most columns are indicators."""
-    is_indicator = np.all((X == X.min(axis=0)) | (X == X.max(axis=0)), axis=0)
+    is_between = (X.min(axis=0) < X) & (X.max(axis=0) > X)
+    is_indicator = ~is_between.any(axis=0)
     if is_indicator.sum() < max(_MANY_INDICATORS, X.shape[1] / 2):
         return None
     weights = network.layers[0][:, :-1][:, is_indicator]
